@@ -38,6 +38,8 @@ class Corpus:
     warnings: tuple[Note, ...]
     source: str | None = None  # the folder or table that it was opened from
     group_name = "artist"  # what the user calls one group
+    task = "multiclass"  # or "multilabel", or "regression"
+    layout: tuple[Note, ...] = ()  # what was taken as label, group and split
 
     def __init__(
         self,

@@ -29,8 +29,12 @@ class Item:
     label: str | None = None
     start: float | None = None
     end: float | None = None
+    tags: tuple[str, ...] | None = None  # in place of a label, in a multilabel corpus
+    value: float | None = None  # in place of a label, in a regression corpus
+    split: str | None = _internal(None)  # "train", "valid" or "test", where the data set says
+    fold: str | None = _internal(None)  # likewise
     origin: Origin = _internal(Origin())  # noqa: RUF009
-    columns: Mapping[str, str] = _internal({})
+    columns: Mapping[str, str] = _internal({})  # the table's cells that have no role
     place: str | None = _internal(None)  # where it is listed, such as "row 7"
 
     # Once its audio has been read; see `reading`.

@@ -35,6 +35,7 @@ class Survey:
     grouping: str  # "artist" where every group is named, in any column; "inferred"; or "mixed"
     group_name: str  # what the user calls one group, such as "speaker" or "site"
     duplicates: tuple[tuple[int, ...], ...]  # sets of indices into `items`
+    layout: tuple[Note, ...] = ()  # what was taken as label, group and split
 
     @functools.cached_property
     def task(self) -> Task:
@@ -103,6 +104,7 @@ def survey(corpus: Corpus | StrPath, *, least_labels: int = 0) -> Survey:
         grouping="inferred" if unknown.all() else "mixed" if unknown.any() else "artist",
         group_name=corpus.group_name,
         duplicates=tuple(tuple(same.tolist()) for same in sets if len(same) > 1),
+        layout=corpus.layout,
     )
 
 

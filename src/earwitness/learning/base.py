@@ -49,6 +49,11 @@ class Examples:
     recordings: np.ndarray  # integers; excerpts and changed copies of a recording share one
     n_labels: int
     blocks: np.ndarray  # for each dimension, the part of the features that it belongs to
+    sets: np.ndarray | None = None  # for each dimension, which of several joined feature sets
+    task: str = "multiclass"
+    # For "multilabel" truth values and for "regression" numbers, as `(n, n_labels)`. Then `labels`
+    # are only strata.
+    targets: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -60,6 +65,7 @@ class Examples:
             labels=self.labels[indices],
             groups=self.groups[indices],
             recordings=self.recordings[indices],
+            targets=None if self.targets is None else self.targets[indices],
         )
 
 
@@ -93,6 +99,7 @@ class Learner(Part, ABC):
     seed: int = 0
 
     _registry = "learning.names:REGISTRY"
+    tasks: ClassVar[tuple[str, ...]] = ("multiclass",)  # that it can learn
     pooled: ClassVar[bool] = False  # whether it takes one row a bag, not frames
     # Whether it may answer with the commonest label for everything, where features say nothing.
     follows_majority: ClassVar[bool] = True

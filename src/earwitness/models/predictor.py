@@ -27,6 +27,7 @@ class Predictor(ABC):
 
     name: str
     labels: tuple[str, ...] | None = None  # that it can give, where they are known
+    task: str | None = None  # "multiclass", "multilabel" or "regression", where it is known
     mono = True  # or else it takes all of a file's channels
     batch_size = 1  # how many clips it would like in one call
     deterministic = False  # whether it is known to give the same scores each time
