@@ -34,6 +34,7 @@ class Item:
     split: str | None = _internal(None)  # "train", "valid" or "test", where the data set says
     fold: str | None = _internal(None)  # likewise
     origin: Origin = _internal(Origin())  # noqa: RUF009
+    more_groups: tuple[str, ...] = _internal(())  # "column:value" for each further group column
     columns: Mapping[str, str] = _internal({})  # the table's cells that have no role
     place: str | None = _internal(None)  # where it is listed, such as "row 7"
 
