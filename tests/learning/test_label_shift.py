@@ -6,7 +6,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import earwitness as ew
 from earwitness.learning.folds import cross_validate, make_folds, steady_folds, withheld_rows
-from earwitness.learning.ridge_tuning import calibrate
+from earwitness.learning.ridge_calibration import calibrate_labels
 
 
 def sites(n_sites, n_labels, purity, random):
@@ -50,8 +50,8 @@ def test_folds_that_are_even_enough_stay_as_they_are():
 def test_useless_scores_are_not_outweighed_by_rarity():
     columns = np.repeat([0, 1], [60, 30])
     misleading = 0.2 * np.random.default_rng(0).standard_normal((90, 2)) - 0.2 * np.eye(2)[columns]
-    found = calibrate(misleading, columns, np.array([60, 30]))
-    assert np.ptp(found.offsets) < 0.1 * found.inverse_temperature
+    found = calibrate_labels(misleading, columns, np.array([60, 30]))
+    assert np.ptp(found.offsets) < 0.1 * found.slopes
 
 
 @pytest.mark.parametrize(("n_sites", "classifier"), [(4, "ridge"), (5, "ridge"), (5, "tree")])

@@ -12,8 +12,8 @@ from sklearn.utils.estimator_checks import check_estimator
 import earwitness as ew
 from earwitness.learning.base import Examples
 from earwitness.learning.ridge import RidgeLearner
+from earwitness.learning.ridge_calibration import calibrate_labels, softmax
 from earwitness.learning.ridge_solver import ExactSolver, NystromSolver
-from earwitness.learning.ridge_tuning import calibrate, softmax
 
 
 def examples_of(rows, labels, groups=None, blocks=None, n_labels=None):
@@ -89,9 +89,7 @@ def test_calibration_recovers_the_true_temperature():
     rng = np.random.default_rng(0)
     scores = 0.3 * rng.standard_normal((6000, 4))
     columns = rng.multinomial(1, softmax(9 * scores)).argmax(1)
-    assert calibrate(scores, columns, np.full(4, 50)).inverse_temperature == pytest.approx(
-        9, rel=0.05
-    )
+    assert calibrate_labels(scores, columns, np.full(4, 50)).slopes == pytest.approx(9, rel=0.05)
 
 
 @pytest.mark.parametrize(("count", "max_centres"), [(100, 4096), (500, 300)])

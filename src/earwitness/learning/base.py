@@ -110,7 +110,11 @@ class Learner(Part, ABC):
 
     @abstractmethod
     def scores(self, fitted: Fitted, bags: Bags) -> np.ndarray:
-        """`(bags, n_labels)`, each row summing to 1. The first of the largest is the prediction."""
+        """`(bags, n_labels)`, each row summing to 1. The first of the largest is the prediction.
+
+        For "multilabel" each tag has a probability of its own, and is given from its value in
+        `fitted.arrays["thresholds"]`. For "regression" the score is the predicted number.
+        """
 
 
 def finite_rows(name: str, values: Any) -> np.ndarray:

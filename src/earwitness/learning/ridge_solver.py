@@ -1,23 +1,10 @@
-"""Kernel ridge regression on labels, with held-out scores that cost no second fit.
-
-Targets are centred one-hot labels, and every label weighs the same however many rows it has.
-"""
+"""Kernel ridge regression, with held-out scores that cost no second fit."""
 
 import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
 _LEAST_RIDGE = 1e-4  # keeps a float32 kernel of repeated rows positive definite
-
-
-def centred_one_hot(labels: np.ndarray, n_labels: int) -> np.ndarray:
-    return (labels[:, None] == np.arange(n_labels)) - 1 / n_labels
-
-
-def balancing_weights(labels: np.ndarray) -> np.ndarray:
-    """A weight for each row, with a mean of 1 and the same sum for every label."""
-    counts = np.bincount(labels)
-    return len(labels) / (np.count_nonzero(counts) * counts[labels])
 
 
 class ExactSolver:
@@ -47,7 +34,11 @@ class ExactSolver:
         residuals = self._residuals.astype(np.float32)
         moved = np.empty_like(inverse)
         for rows in self._members:
-            moved[rows] = solved[rows] @ (residuals[rows].mT @ inverse[rows])
+            # In the order whose inner product is smaller, and so never larger than the kernel.
+            if rows.shape[1] <= residuals.shape[1]:
+                moved[rows] = (solved[rows] @ residuals[rows].mT) @ inverse[rows]
+            else:
+                moved[rows] = solved[rows] @ (residuals[rows].mT @ inverse[rows])
         return inverse @ (solved @ self.coefficients.T.astype(np.float32) - moved)
 
     def _within_groups(self, values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,216 @@
+"""All that differs between the ridge's tasks: the columns that it fits, and what they become."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from earwitness.learning.base import Examples
+from earwitness.learning.ridge_calibration import (
+    Calibration,
+    balancing_weights,
+    calibrate_labels,
+    calibrate_numbers,
+    calibrate_tags,
+    softmax,
+    tag_thresholds,
+)
+from earwitness.runtime.cache import Arrays
+from earwitness.runtime.errors import UsageError
+
+_ABSENT = -1e30
+_LEAST_EXTREME_GROUPS, _LEAST_EXTREME_R2 = 5, 0.2  # for extreme numbers to be no outliers
+
+Outputs = tuple[Arrays, dict[str, Any]]  # arrays and details for the model
+
+
+class Targets(ABC):
+    """The targets of some examples. `indices` always choose among those examples."""
+
+    n_columns: int
+
+    def __init__(self, examples: Examples) -> None:
+        self.groups = examples.groups
+        self.weights = np.ones(len(examples))
+        # Rows of one group and stratum err together, so they are the evidence of about one row.
+        self.evidence = len(_strata_of_groups(examples.labels, self.groups)) / len(examples)
+
+    @staticmethod
+    def held_out_groups(examples: Examples) -> np.ndarray:
+        """The groups, or the recordings where no group can be held out."""
+        return examples.groups if np.ptp(examples.groups) else examples.recordings
+
+    def scored(self, aside: np.ndarray | None = None) -> np.ndarray:
+        """The rows whose held-out scores mean something.
+
+        Each group is held out in turn, or else the rows that are `aside` all at once.
+        """
+        return np.arange(len(self.groups)) if aside is None else np.flatnonzero(aside)
+
+    @abstractmethod
+    def encoded(self, indices: np.ndarray) -> np.ndarray:
+        """`(indices, n_columns)`, centred, as the ridge has no intercept."""
+
+    @abstractmethod
+    def calibrate(self, held_out: np.ndarray, indices: np.ndarray) -> Calibration:
+        """With a loss in which each row counts as its `evidence`."""
+
+    @abstractmethod
+    def outputs(
+        self, coefficients: np.ndarray, held_out: np.ndarray, indices: np.ndarray
+    ) -> Outputs:
+        """With the calibrated `coefficients` and `offsets`, which give what `link` takes."""
+
+    @staticmethod
+    def link(values: np.ndarray, /) -> np.ndarray:
+        return values
+
+
+class Labels(Targets):
+    """One-hot columns. Every label weighs the same, however many rows it has."""
+
+    link = staticmethod(softmax)
+
+    def __init__(self, examples: Examples) -> None:
+        super().__init__(examples)
+        self._present, self._columns = np.unique(examples.labels, return_inverse=True)
+        self._n_labels, self.n_columns = examples.n_labels, len(self._present)
+        self.weights = balancing_weights(self._columns)
+
+    @staticmethod
+    def held_out_groups(examples: Examples) -> np.ndarray:
+        groups, shared = examples.groups, _in_several_groups(examples.labels, examples.groups)
+        return np.where(shared, groups, groups.max() + 1 + examples.recordings)
+
+    def scored(self, aside: np.ndarray | None = None) -> np.ndarray:
+        if aside is None:
+            return np.flatnonzero(_in_several_groups(self._columns, self.groups))
+        return np.flatnonzero(aside & np.isin(self._columns, self._columns[~aside]))
+
+    def encoded(self, indices: np.ndarray) -> np.ndarray:
+        return (self._columns[indices, None] == np.arange(self.n_columns)) - 1 / self.n_columns
+
+    def calibrate(self, held_out: np.ndarray, indices: np.ndarray) -> Calibration:
+        found = calibrate_labels(held_out, self._columns[indices], np.bincount(self._columns))
+        return replace(
+            found, loss=self.evidence * found.loss, gradient=self.evidence * found.gradient
+        )
+
+    def outputs(
+        self, coefficients: np.ndarray, held_out: np.ndarray, indices: np.ndarray
+    ) -> Outputs:
+        found = self.calibrate(held_out, indices)
+        # A label that training never saw gets no probability.
+        wide = np.zeros((len(coefficients), self._n_labels))
+        offsets = np.full(self._n_labels, _ABSENT)
+        wide[:, self._present], offsets[self._present] = coefficients, found.offsets
+        wide *= found.slopes
+        return {"coefficients": wide, "offsets": offsets}, {"sharpness": found.slopes}
+
+
+class Tags(Targets):
+    """A standardised column for each tag."""
+
+    link = staticmethod(expit)
+
+    def __init__(self, examples: Examples) -> None:
+        super().__init__(examples)
+        self._truth, self.n_columns = _given_targets(examples).astype(bool), examples.n_labels
+        counts = self._truth.sum(axis=0)
+        self._means, self._shares = counts / len(examples), (counts + 0.5) / (len(examples) + 1)
+        self._varies = (counts > 0) & (counts < len(examples))
+        # A tag of one group is unknown once that is held out, so its scores there tell nothing.
+        self._testable = np.array(
+            [_several(self.groups[tag]) and _several(self.groups[~tag]) for tag in self._truth.T]
+        )
+
+    def encoded(self, indices: np.ndarray) -> np.ndarray:
+        return (self._truth[indices] - self._means) / np.sqrt(self._shares * (1 - self._shares))
+
+    def calibrate(self, held_out: np.ndarray, indices: np.ndarray) -> Calibration:
+        weights = self.evidence * self._testable
+        return calibrate_tags(held_out, self._truth[indices], self._shares, weights)
+
+    def outputs(
+        self, coefficients: np.ndarray, held_out: np.ndarray, indices: np.ndarray
+    ) -> Outputs:
+        found = self.calibrate(held_out, indices)
+        offsets = np.where(self._varies, found.offsets, logit(self._shares))
+        probabilities = expit(found.slopes * held_out + offsets)
+        thresholds = tag_thresholds(probabilities, self._truth[indices], self._shares)
+        return {
+            "coefficients": coefficients * found.slopes,
+            "offsets": offsets,
+            "thresholds": np.where(self._testable, thresholds, 0.5),
+        }, {}
+
+
+class Numbers(Targets):
+    """Two standardised columns: the number clipped to its usual range, and what was cut off.
+
+    The second is used only where it can be predicted for held-out groups. So outliers do little
+    harm, and a long tail that is real is still learned.
+    """
+
+    n_columns = 2
+
+    def __init__(self, examples: Examples) -> None:
+        super().__init__(examples)
+        values = _given_targets(examples)[:, 0].astype(float)
+        ordered, tenth = np.sort(values), len(values) // 10
+        low, high = ordered[tenth], ordered[-1 - tenth]
+        usual = np.clip(values, 2 * low - high, 2 * high - low) if low < high else values
+        parts = np.column_stack([usual, values - usual])
+        self._means, self._deviations = parts.mean(axis=0), parts.std(axis=0)
+        self._encoded = (parts - self._means) / np.where(self._deviations, self._deviations, 1)
+        self._extreme = values != usual
+
+    def encoded(self, indices: np.ndarray) -> np.ndarray:
+        return self._encoded[indices]
+
+    def calibrate(self, held_out: np.ndarray, indices: np.ndarray) -> Calibration:
+        truth = self._encoded[indices]
+        found = calibrate_numbers(held_out[:, :1], truth[:, :1], self.evidence)
+        return replace(found, gradient=found.gradient * [1, 0])
+
+    def outputs(
+        self, coefficients: np.ndarray, held_out: np.ndarray, indices: np.ndarray
+    ) -> Outputs:
+        truth = self._encoded[indices]
+        slopes = calibrate_numbers(held_out, truth, self.evidence).slopes
+        errors, spread = (np.sum(each[:, 1] ** 2) for each in (slopes * held_out - truth, truth))
+        n_groups = len(np.unique(self.groups[indices][self._extreme[indices]]))
+        real = n_groups >= _LEAST_EXTREME_GROUPS and errors < (1 - _LEAST_EXTREME_R2) * spread
+        used = np.array([[1.0], [real]])
+        scaled = coefficients * slopes * self._deviations
+        return {"coefficients": scaled @ used, "offsets": self._means @ used}, {}
+
+
+TARGETS: dict[str, type[Targets]] = {
+    "multiclass": Labels,
+    "multilabel": Tags,
+    "regression": Numbers,
+}
+
+
+def _given_targets(examples: Examples) -> np.ndarray:
+    shape, targets = (len(examples), examples.n_labels), examples.targets
+    if targets is None or targets.shape != shape or not np.isfinite(targets).all():
+        raise UsageError(f"The targets do not fit the examples.\nGive finite values as {shape}.")
+    return targets
+
+
+def _several(values: np.ndarray) -> bool:
+    return bool((values != values[:1]).any())
+
+
+def _strata_of_groups(strata: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each stratum, once for every group that it occurs in."""
+    return np.unique(np.stack([strata, groups]), axis=1)[0]
+
+
+def _in_several_groups(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Which rows have a label that survives the loss of their group."""
+    return np.bincount(_strata_of_groups(labels, groups))[labels] > 1
