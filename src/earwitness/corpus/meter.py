@@ -12,6 +12,7 @@ from earwitness.audio.arrays import blocks
 from earwitness.audio.level import decibels
 from earwitness.audio.signal import Stream
 from earwitness.audio.spectrum import bandwidth_hz, stft
+from earwitness.corpus.treble import Treble
 
 # The same in Hz at every sample rate. The first five bands are infrasound.
 BAND_EDGES_HZ = np.concatenate([np.arange(0, 20, 4), np.geomspace(20, 22050, 56)])
@@ -31,6 +32,7 @@ class Meter:
         self._bands: list[np.ndarray] = []
         self._energies: list[np.ndarray] = []
         self._power = np.zeros(self._frame // 2 + 1)
+        self._treble = Treble(self._rate)
         self._low, self._high = math.inf, -math.inf
         self._flat = self._near_full = self.samples = 0
 
@@ -75,12 +77,14 @@ class Meter:
             "infrasound_db": decibels(mean_power[hz < 20].sum()),
             "bandwidth_hz": bandwidth_hz(hz, mean_power),
             "cliff_hz": _cliff_hz(mean_power, hz[1]),
+            "treble_hz": self._treble.top_hz(),
         }
         return {name: float(value) for name, value in found.items()}
 
     def _add(self, samples: np.ndarray) -> None:
         self._hash.update(samples.data)
         self.samples += len(samples)
+        self._treble.add(samples)
         low, high = samples.min(), samples.max()
         self._low, self._high = min(self._low, float(low)), max(self._high, float(high))
         self._flat += _flat_tops(samples, low, high)

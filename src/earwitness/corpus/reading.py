@@ -15,7 +15,7 @@ from earwitness.runtime.errors import Failure, RecordingError, Skipped
 from earwitness.runtime.notes import Note
 from earwitness.runtime.parallel import require_visible, tolerant_map
 
-READING_VERSION = 11  # part of the cache keys: raise it when what is read changes
+READING_VERSION = 12  # part of the cache keys: raise it when what is read changes
 
 Fields = dict[str, Any]  # of an `Item`, or the one key "unusable" with the reason
 

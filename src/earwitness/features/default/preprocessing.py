@@ -12,7 +12,7 @@ import numpy as np
 
 from earwitness.audio.arrays import joined
 from earwitness.audio.filters import highpass
-from earwitness.audio.level import amplitude, peak, with_rms
+from earwitness.audio.level import amplitude, peak, rms, with_rms
 from earwitness.audio.signal import Audio, Stream
 from earwitness.features.modulation.constant_q import ConstantQ
 
@@ -33,6 +33,7 @@ class Clip:
     """A preprocessed excerpt, in units of the floor, which is white noise of deviation 1."""
 
     samples: np.ndarray
+    rms: float  # before it was scaled
     high_hz: float
     semitone_power: np.ndarray  # 43 frames a second
     fine_levels: np.ndarray  # three bins a semitone, 11 frames a second
@@ -42,11 +43,16 @@ class Clip:
         return constant_q(self.high_hz).frequencies[1::3]
 
 
-def preprocess(samples: np.ndarray, *, floor_db: float, high_hz: float) -> Clip:
+def preprocess(
+    samples: np.ndarray, *, floor_db: float, high_hz: float, least_rms: float = 0
+) -> Clip:
+    """The floor lies `floor_db` under the excerpt's level, or under `least_rms` if that is more."""
     # Zeros go before the filter, which would ring into them. Quiet ends go after it, so that an
     # offset or a rumble cannot pass for sound.
     audio = _trimmed(Audio.unchecked(samples, SAMPLE_RATE), _DIGITAL_SILENCE_DB)
-    audio = with_rms(_trimmed(highpass(audio), _QUIET_DB), amplitude(-floor_db))
+    audio = _trimmed(highpass(audio), _QUIET_DB)
+    level = rms(audio)
+    audio = with_rms(audio, amplitude(-floor_db) * (level / least_rms if level < least_rms else 1))
     if len(audio.samples) < _SHORTEST:
         audio = audio.with_samples(np.pad(audio.samples, (0, _SHORTEST - len(audio.samples))))
 
@@ -57,7 +63,7 @@ def preprocess(samples: np.ndarray, *, floor_db: float, high_hz: float) -> Clip:
     semitones = (power[:, 0::3] + power[:, 1::3] + power[:, 2::3]) / np.float32(3)
     whole = power[: len(power) // _SLOW_STEP * _SLOW_STEP]
     slow = log_magnitude(whole).reshape(-1, _SLOW_STEP, BINS).mean(axis=1)
-    return Clip(audio.samples, high_hz, np.ascontiguousarray(semitones.T), slow.T)
+    return Clip(audio.samples, level, high_hz, np.ascontiguousarray(semitones.T), slow.T)
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,0 +1,42 @@
+"""Making the default features reach a corpus's sound, where it lies above their range."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from earwitness.corpus.item import Item
+from earwitness.models.system import System
+from earwitness.runtime.notes import Note
+
+_LEAST_SHARE, _FEWEST = 0.05, 2  # of the recordings, whose sound must lie that high
+_HEADROOM = 1.15  # so that the highest sound does not lie on the edge
+
+
+def follow_range(system: System, items: Sequence[Item]) -> tuple[System, tuple[Note, ...]]:
+    """The system with the `time_expansion` that these recordings need. Labels are not looked at.
+
+    Other features, and the default ones with a range or bands that the user chose, stay as they
+    are, and a note says what they miss.
+    """
+    tops = np.array([item.measures["treble_hz"] for item in items])
+    high = tops[tops > 0]
+    if len(high) < max(_FEWEST, _LEAST_SHARE * len(items)):
+        return system, ()
+    top = float(np.quantile(high, 0.98, method="lower"))
+    facts = {"count": len(high), "of": len(items), "khz": top / 1000}
+    from earwitness.features.default.features import MOST_EXPANSION, DefaultFeatures  # loads Numba
+
+    features = system.features
+    reach = features.sample_rate / 2
+    if isinstance(features, DefaultFeatures):
+        reach = features.high_hz * (features.time_expansion or 1)
+        if not (features.time_expansion or system.bands) and reach == DefaultFeatures.high_hz:
+            factor = min(math.ceil(_HEADROOM * top / reach), MOST_EXPANSION)
+            notes = [Note("range.followed", factor=factor, reach=factor * reach / 1000, **facts)]
+            if coarse := sum(item.sample_rate < 2 * top for item in items):
+                notes.append(Note("range.mixed_rates", count=coarse, khz=top / 1000))
+            return replace(system, features=replace(features, time_expansion=factor)), tuple(notes)
+    missed = Note("range.missed", features=features.name, reach=reach / 1000, **facts)
+    return system, (missed,) if reach < top else ()
