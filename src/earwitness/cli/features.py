@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from earwitness.cli import options
 from earwitness.cli.output import emit
+from earwitness.cli.partition import PartitionOption
 from earwitness.runtime.errors import UsageError
 
 
@@ -18,7 +19,10 @@ def features(
     param: options.ParamOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Write the features of each recording as an .npz file with values, times and dims."""
+    """Write the features of each recording as an .npz file with values, times and dims.
+
+    PATH may be one table, whose rows may be segments.
+    """
     from earwitness.features.names import feature_set
     from earwitness.workflows.feature_export import save_features
 
@@ -88,7 +92,7 @@ def analyse(
     features: options.FeaturesOption = "scattering-b",
     param: options.ParamOption = None,
     split: options.SplitOption = None,
-    partition: options.PartitionOption = "grouped",
+    partition: PartitionOption = None,
     components: Annotated[int, Option(metavar="N", help="Principal components to keep.")] = 5,
     out: options.OutFolder = Path("earwitness-analysis"),
     seed: options.SeedOption = 0,

@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 from earwitness.cli import options
 from earwitness.cli.output import emit
+from earwitness.cli.partition import PartitionOption
 
 
 def evaluate(
@@ -16,7 +17,7 @@ def evaluate(
     model: options.ModelOption = None,
     trained_on: options.TrainedOnOption = None,
     split: options.SplitOption = None,
-    partition: options.PartitionOption = "grouped",
+    partition: PartitionOption = None,
     folds: options.FoldsOption = 5,
     seed: options.SeedOption = 0,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page too.")] = None,
@@ -55,14 +56,18 @@ def train(
     system: options.SystemGroup,
     workers: options.WorkersGroup,
     split: options.SplitOption = None,
+    partition: PartitionOption = None,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Train a model on a corpus, or on the training side of a split."""
+    """Train a model on a corpus, or on the training side of its own split or of --split.
+
+    With --partition grouped it learns from the whole corpus, test side included.
+    """
     from earwitness.workflows.train import train_to_file
 
     with workers:
-        result = train_to_file(corpus, out, split=split, seed=seed, **system)
+        result = train_to_file(corpus, out, split=split, partition=partition, seed=seed, **system)
     emit(result, as_json)
 
 
@@ -81,9 +86,9 @@ def predict(
     ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Label files, and the audio files inside folders."""
+    """Label files, the audio files inside folders, or each row of a table."""
     from earwitness.corpus.corpus import input_files
-    from earwitness.corpus.folder import audio_files
+    from earwitness.corpus.recordings import as_paths, files_in
     from earwitness.runtime.files import check_outputs, write_outputs
     from earwitness.workflows.predict import predict
 
@@ -93,10 +98,11 @@ def predict(
         from earwitness.report.drawing import picture_format
 
         picture_format(picture)
+    recordings = as_paths(paths)
     if out:
-        check_outputs("predict", [out], [*audio_files(paths), *input_files(model=model)])
+        check_outputs("predict", [out], [*files_in(recordings), *input_files(model=model)])
     with workers:
-        result = predict(model, paths, timeline=timeline or picture is not None)
+        result = predict(model, recordings, timeline=timeline or picture is not None)
     if table and result.predictions:
         from earwitness.report import predict as report
 

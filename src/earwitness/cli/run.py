@@ -7,6 +7,7 @@ from typer import Option
 
 from earwitness.cli import options
 from earwitness.cli.output import emit
+from earwitness.cli.partition import PartitionOption
 from earwitness.runtime.registry import split_names
 
 
@@ -16,7 +17,7 @@ def run(
     workers: options.WorkersGroup,
     out: options.OutFolder = Path("earwitness-run"),
     split: options.SplitOption = None,
-    partition: options.PartitionOption = "grouped",
+    partition: PartitionOption = None,
     folds: options.FoldsOption = 5,
     interventions: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Audit with these interventions only.")
@@ -82,7 +83,8 @@ def inspect(
 ) -> None:
     """Find duplicates, groups, cues from the recording chain, doubtful labels and faulty files.
 
-    With --split, also find what crosses that split. Your files are never changed.
+    Also find what crosses the corpus's own split or folds, or --split.
+    Your files are never changed.
     """
     from earwitness.inspection.procedure import inspect
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.audio.decode import DECODER_VERSION
+from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
 from earwitness.runtime.cache import Arrays, cache_key, cached, content_hash, fetch, store
 from earwitness.runtime.errors import Failure, RecordingError, Skipped
@@ -38,7 +39,11 @@ def read_items(items: Sequence[Item]) -> tuple[list[Item], list[Skipped]]:
     pairs = list(zip(items, found, strict=True))
     return (
         [replace(item, **fields) for item, fields in pairs if "unusable" not in fields],
-        [Skipped(item.path, fields["unusable"]) for item, fields in pairs if "unusable" in fields],
+        [
+            Skipped(address(item), fields["unusable"])
+            for item, fields in pairs
+            if "unusable" in fields
+        ],
     )
 
 

@@ -1,14 +1,13 @@
-"""Which items are trained on and which are tested: folds, or the user's own folder of lists."""
+"""Which items are trained on and which are tested: new folds, or a given split or folds."""
 
-import os
-import re
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from earwitness.corpus.folder import NameIndex
-from earwitness.corpus.spreadsheet import read_text
+from earwitness.corpus.addresses import address
+from earwitness.corpus.listed_sides import listed_sides
 from earwitness.corpus.survey import Survey
 from earwitness.learning.base import Learner
 from earwitness.learning.folds import TRAIN_ONLY, UNUSED, make_folds, steady_folds, withheld_rows
@@ -17,23 +16,26 @@ from earwitness.runtime.errors import EarwitnessError, Skipped, UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.notes import Note
 from earwitness.runtime.registry import known_name
-from earwitness.runtime.wording import counted, some
 
 FOLDS = 5
 MAX_FOLDS = 1000
 
-_HEADINGS = {"path", "file", "filename"}
-
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The fold in which each of a survey's items is tested. A user's split has the one fold 0."""
+    """The fold in which each of a survey's items is tested. A test side is the one fold 0."""
 
     folds: np.ndarray  # from 0, or TRAIN_ONLY, or UNUSED
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[Note, ...] = ()
     # By fold, further items that are not trained on, so that every fold learns one mix of labels.
     withheld: dict[int, np.ndarray] = field(default_factory=dict)
+    source: Note | None = None  # where it comes from
+
+    @property
+    def has_sides(self) -> bool:
+        """Whether it is a training side and a test side, and not a cross-validation."""
+        return bool(self.folds.max() == 0)
 
     @property
     def train(self) -> np.ndarray:
@@ -52,21 +54,29 @@ class Split:
         """The same, without any other items."""
         folds = np.full(len(self.folds), UNUSED)
         folds[indices] = self.folds[indices]
-        return Split(folds, self.skipped, self.notes, self.withheld)
+        return replace(self, folds=folds)
 
     def leaked(self, survey: Survey) -> np.ndarray:
-        """The test items that share a named group, or audio, with the training side."""
-        groups = survey.named_groups
-        return self.test[np.isin(groups[self.test], groups[self.train])]
+        """The test items that share a named group, or audio, with their training side."""
+        return self.crossing(survey.named_groups)
+
+    def crossing(self, groups: np.ndarray) -> np.ndarray:
+        """The test items whose group is on the training side, or in another fold, too."""
+        used = self.used
+        places = np.unique([groups[used], self.folds[used]], axis=1)[0]
+        spread = places[1:][np.diff(places) == 0]
+        return self.test[np.isin(groups[self.test], spread)]
 
 
 def check_folds(folds: int) -> None:
     check_count("folds", folds, least=2, most=MAX_FOLDS)
 
 
-def keeps_groups(partition: str, folds: int = FOLDS, *, fixed: bool = False) -> bool:
+def keeps_groups(partition: str | None, folds: int = FOLDS, *, fixed: bool = False) -> bool:
     """Check the options of cross-validation. A user's split or a trained model is `fixed`."""
     check_folds(folds)
+    if partition is None:
+        return True
     grouped = known_name(partition, ("grouped", "random"), what="partition") == "grouped"
     if fixed and not grouped:
         raise UsageError(Note("split.fixed"))
@@ -89,29 +99,54 @@ def split_into_folds(
     strata, groups = survey.strata[usable], survey.groups[usable] if grouped else usable
     options = {"follows_majority": learner.follows_majority} if learner else {}
     assigned = (steady_folds if learner else make_folds)(strata, groups, folds, seed, **options)
-    stuck = [stratum for stratum in np.unique(strata) if np.ptp(assigned[strata == stratum]) == 0]
-    kept, unit = ~np.isin(strata, stuck), "group" if grouped else "recording"
-    labels = sorted({item.label or "" for item in survey.take(usable[~kept])})
-    if len(np.unique(strata[kept])) < 2:
-        raise EarwitnessError(Note("split.too_few", unit=unit, labels=labels))
-
-    assigned = np.unique(assigned[kept], return_inverse=True)[1]
-    rows = withheld_rows(strata[kept], groups[kept], assigned, seed, **options) if learner else {}
-    notes = [Note("split.not_scored", unit=unit, labels=labels)] if stuck else []
-    made, possible = assigned.max() + 1, min(folds, len(np.unique(groups[kept])))
+    unit = "group" if grouped else "recording"
+    split = _folded(survey, usable, assigned, groups, seed, learner, unit)
+    made, possible = split.folds.max() + 1, len(np.unique(groups[split.folds[usable] >= 0]))
+    notes = list(split.notes)
     if possible < folds:
         notes.append(Note("split.fewer_folds", unit=unit, made=possible, asked=folds))
-    if made < possible or any(map(len, rows.values())):
-        share = (made - 1 - sum(map(len, rows.values())) / len(assigned)) / made
-        notes.append(Note("split.evened", unit=unit, made=made, share=share))
+    if made < min(folds, possible) or any(map(len, split.withheld.values())):
+        notes.append(_evened(split, unit))
+    source = Note("split.grouped" if grouped else "split.random", folds=made)
+    return replace(split, notes=tuple(notes), source=source)
+
+
+def _folded(
+    survey: Survey,
+    usable: np.ndarray,
+    assigned: np.ndarray,
+    groups: np.ndarray,
+    seed: int,
+    learner: Learner | None,
+    unit: str,
+) -> Split:
+    """The `usable` items in their `assigned` folds, less any label that lies in one fold."""
+    strata = survey.strata[usable]
+    stuck = [stratum for stratum in np.unique(strata) if np.ptp(assigned[strata == stratum]) == 0]
+    kept = ~np.isin(strata, stuck)
+    labels = sorted({item.label or "" for item in survey.take(usable[~kept])})
+    if len(np.unique(strata[kept])) < 2:
+        kind = "split.labels_in_one_fold" if unit == "fold" else "split.too_few"
+        raise EarwitnessError(Note(kind, unit=unit, labels=labels))
+
+    assigned, rows = np.unique(assigned[kept], return_inverse=True)[1], {}
+    if learner:
+        follows = learner.follows_majority
+        rows = withheld_rows(strata[kept], groups[kept], assigned, seed, follows_majority=follows)
     every_fold = np.full(len(survey.items), UNUSED)
     every_fold[usable[kept]] = assigned
     return Split(
         every_fold,
         _skipped(survey, usable[~kept], Note("split.lone_label", unit=unit)),
-        tuple(notes),
+        (Note("split.not_scored", unit=unit, labels=labels),) if stuck else (),
         {fold: usable[kept][withheld] for fold, withheld in rows.items()},
     )
+
+
+def _evened(split: Split, unit: str) -> Note:
+    made = split.folds.max() + 1
+    share = (made - 1 - sum(map(len, split.withheld.values())) / len(split.test)) / made
+    return Note("split.evened", unit=unit, made=made, share=share)
 
 
 def split_off_quarter(survey: Survey, usable: np.ndarray, *, grouped: bool, seed: int) -> Split:
@@ -123,22 +158,41 @@ def split_off_quarter(survey: Survey, usable: np.ndarray, *, grouped: bool, seed
         if max(reached) == len(set(survey.strata[split.used])):
             break
     held = np.where(split.folds == np.argmax(reached), 0, TRAIN_ONLY)
-    return Split(held, split.skipped).only(split.used)
+    source = Note("split.grouped_quarter" if grouped else "split.random_quarter")
+    return Split(held, split.skipped, source=source).only(split.used)
 
 
-def learnable(survey: Survey, split: Split, usable: np.ndarray) -> Split:
-    """A user's split without its unusable items, and those of a label that training lacks."""
+def learnable(
+    survey: Survey,
+    split: Split,
+    usable: np.ndarray,
+    *,
+    seed: int = 0,
+    learner: Learner | None = None,
+) -> Split:
+    """A given split without its unusable items, and those of a label that training lacks.
+
+    With a `learner`, given folds train on one label mix, as in `split_into_folds`.
+    """
+    if not split.has_sides:
+        used = split.only(usable).used
+        made = _folded(survey, used, split.folds[used], survey.groups[used], seed, learner, "fold")
+        evened = [_evened(made, "fold")] if any(map(len, made.withheld.values())) else []
+        return replace(made, notes=(*split.notes, *made.notes, *evened), source=split.source)
+    check_training_side(split)
     split = split.only(usable)
     lacking = split.test[~np.isin(survey.strata[split.test], survey.strata[split.train])]
     if len(lacking) == len(split.test):
-        raise EarwitnessError(
-            "The split's test side has no usable recording of a label that its training side has."
-            "\nPut recordings of each label in both train.txt and test.txt."
-        )
+        raise EarwitnessError(Note("split.no_common_label"))
     labels = sorted({item.label or "" for item in survey.take(lacking)})
     notes = split.notes + ((Note("split.not_learned", labels=labels),) if labels else ())
     skipped = _skipped(survey, lacking, Note("split.unlearned_label"))
-    return Split(split.folds, skipped, notes).only(np.setdiff1d(split.used, lacking))
+    return replace(split, skipped=skipped, notes=notes).only(np.setdiff1d(split.used, lacking))
+
+
+def check_training_side(split: Split) -> None:
+    if not len(split.train):
+        raise EarwitnessError(Note("split.only_test"))
 
 
 def mixed_like(survey: Survey, split: Split, *, folds: int, seed: int) -> Split:
@@ -156,89 +210,83 @@ def mixed_like(survey: Survey, split: Split, *, folds: int, seed: int) -> Split:
 
 
 def _skipped(survey: Survey, indices: np.ndarray, reason: Note) -> tuple[Skipped, ...]:
-    return tuple(Skipped(item.path, reason) for item in survey.take(indices))
+    return tuple(Skipped(address(item), reason) for item in survey.take(indices))
+
+
+def given_split(survey: Survey, folder: StrPath | None, partition: str | None) -> Split | None:
+    """The lists in `folder`, or else the corpus's own split or folds. None calls for new folds."""
+    if folder is None and partition is not None:
+        return None
+    return read_split(folder, survey) or _own_folds(survey)
 
 
 def read_split(folder: StrPath | None, survey: Survey) -> Split | None:
-    """Read train.txt, test.txt and perhaps valid.txt, which name one recording a line."""
-    if folder is None:
+    """The sides that the lists in `folder` give, or else the corpus's own, if any is tested."""
+    if folder is not None:
+        return _from_sides(survey, listed_sides(folder, survey), str(folder))
+    sides = [item.split for item in survey.items]
+    # A validation side alone is a corpus like any other, where a test side is never learned from.
+    if "test" in sides or ("valid" in sides and len(set(sides)) > 1):
+        return _from_sides(survey, sides, None)
+    return None
+
+
+def one_fold(survey: Survey, split: Split) -> Split:
+    """A split as it is, or of given folds the first against the others."""
+    if split.has_sides:
+        return split
+    folds = np.where(split.folds > 0, TRAIN_ONLY, split.folds)
+    return _checked(survey, Split(folds, source=Note("split.own_first_fold")))
+
+
+def describe(survey: Survey, split: Split | None) -> tuple[Note, ...]:
+    """What was taken as label, group and split, then which split is used. None stands for none."""
+    source = split.source if split and split.source else Note("split.none")
+    published = any(item.split or item.fold for item in survey.items)
+    if not published or source.kind.startswith("split.own"):
+        return (*survey.layout, source)
+    usable = given_split(survey, None, None) is not None
+    return (*survey.layout, source, Note("split.set_aside" if usable else "split.unusable"))
+
+
+def _from_sides(survey: Survey, sides: Sequence[str | None], folder: str | None) -> Split:
+    """Validation joins training, or is tested where nothing else is."""
+    counts = Counter(sides)
+    tested = "test" if counts["test"] else "valid"
+    # Where a training side is named, what is on no side may be a test side that is kept secret.
+    places = {"train": TRAIN_ONLY, "valid": TRAIN_ONLY, tested: 0}
+    rest = UNUSED if counts["train"] else TRAIN_ONLY
+    split = Split(np.array([places.get(side or "", rest) for side in sides]))
+    remarks = [Note("split.valid_tested")] if tested == "valid" else []
+    if counts["valid"] and tested == "test":
+        remarks.append(Note("split.valid_trained", count=counts["valid"]))
+    if counts[None] and rest == TRAIN_ONLY:
+        remarks.append(Note("split.rest_trained", count=counts[None]))
+    facts = {"trained": len(split.train), "tested": len(split.test), "remarks": "".join(remarks)}
+    source = Note("split.listed" if folder else "split.own", folder=folder, **facts)
+    return _checked(survey, replace(split, source=source))
+
+
+def _own_folds(survey: Survey) -> Split | None:
+    # Shorter names first, so that fold 10 follows fold 9.
+    names = sorted({item.fold for item in survey.items if item.fold}, key=lambda n: (len(n), n))
+    if len(names) < 2:
         return None
-    if not isinstance(folder, str | os.PathLike):
-        raise UsageError(f"split is {folder!r}. Give a folder that holds train.txt and test.txt.")
-    folder = Path(folder)
-    for name in ("train.txt", "test.txt"):
-        if not (folder / name).is_file():
-            raise EarwitnessError(
-                f"The split {folder} has no {name}.\n"
-                "Name a folder that holds train.txt, test.txt and perhaps valid.txt."
-            )
-    known = _SurveyedFiles(survey)
-    train, test = known.listed(folder / "train.txt"), known.listed(folder / "test.txt")
-    if (folder / "valid.txt").exists():
-        train |= known.listed(folder / "valid.txt")
-    if both := sorted(train & test):
-        raise EarwitnessError(
-            f"The sides of the split {folder} overlap in {counted(len(both), 'recording')}: "
-            f"{some(survey.items[index].name for index in both)}.\n"
-            "Take them out of test.txt, or out of train.txt and valid.txt."
-        )
-    for name, side in (("train.txt", train), ("test.txt", test)):
-        if not side:
-            raise EarwitnessError(
-                f"{folder / name} names no recording that can be used. List one a line."
-            )
-    folds = np.full(len(survey.items), UNUSED)
-    folds[list(train)], folds[list(test)] = TRAIN_ONLY, 0
+    numbers = {name: number for number, name in enumerate(names)}
+    folds = np.array([numbers.get(item.fold or "", UNUSED) for item in survey.items])
+    return _checked(survey, Split(folds, source=Note("split.own_folds", folds=len(names))))
+
+
+def _checked(survey: Survey, split: Split) -> Split:
+    """With notes on what it leaves out, and on what crosses it."""
     notes = []
-    if unlisted := len(folds) - len(train) - len(test):
+    if unlisted := len(split.folds) - len(split.used):
         notes.append(Note("split.unlisted", count=unlisted))
-    if leaked := len(Split(folds).leaked(survey)):
-        notes.append(Note("split.leaks", leaked=leaked, tested=len(test)))
-    return Split(folds, notes=tuple(notes))
-
-
-class _SurveyedFiles:
-    """The corpus's files, skipped ones too: a list that names those is not wrong."""
-
-    def __init__(self, survey: Survey) -> None:
-        self._usable = len(survey.items)
-        self._paths = [item.path for item in survey.items]
-        self._paths += sorted({each.path for each in survey.skipped} - set(self._paths))
-        self._exact = {item.name: at for at, item in enumerate(survey.items)}
-        shared = len(os.path.commonpath([Path(item.path).parent for item in survey.items]))
-        for at, item in enumerate(survey.items):
-            self._exact.setdefault(item.path[shared:].lstrip(os.sep), at)
-        self._index = NameIndex(self._paths)
-
-    def listed(self, path: Path) -> set[int]:
-        chosen, missing = set(), []
-        for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), start=1):
-            found = self._find(line) if line.strip() else []
-            if len(found) > 1:
-                raise EarwitnessError(
-                    f"{path}: {line.strip()} fits several recordings: "
-                    f"{some((self._paths[at] for at in found), 2)}.\n"
-                    "List it with its folder and extension."
-                )
-            if not found and not _is_remark(line, number):
-                missing.append(line.strip())
-            chosen.update(found)
-        if missing:
-            raise EarwitnessError(
-                f"{path} names {counted(len(missing), 'recording')} missing from the corpus: "
-                f"{some(missing)}.\nTake out those lines, or use the split with its own corpus."
-            )
-        return {at for at in chosen if at < self._usable}
-
-    def _find(self, line: str) -> list[int]:
-        if line in self._exact:
-            return [self._exact[line]]
-        # A line may be in quotation marks, or have a label after a tab.
-        return self._index.find(line) or self._index.find(
-            line.strip().split("\t")[0].strip("\"',;")
-        )
-
-
-def _is_remark(line: str, number: int) -> bool:
-    text = line.strip().lower()
-    return not text or text.startswith("#") or (number == 1 and text in _HEADINGS)
+    if leaked := len(split.leaked(survey)):
+        facts = {"leaked": leaked, "tested": len(split.test), "group": survey.group_name}
+        notes.append(Note("split.leaks" if split.has_sides else "split.folds_leak", **facts))
+    files = np.unique([item.path for item in survey.items], return_inverse=True)[1]
+    if cut := survey.take(split.crossing(files)):
+        rows = [f"{item.place} ({item.name})" if item.place else item.name for item in cut]
+        notes.append(Note("split.file_crosses", rows=rows))
+    return replace(split, notes=tuple(notes))

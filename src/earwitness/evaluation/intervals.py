@@ -17,6 +17,8 @@ from scipy.special import betaincinv, ndtri, stdtrit
 
 Interval = tuple[float, float]
 
+TAIL = 0.025  # on each side of a 95% interval
+
 _WORKING_CORRELATION = 0.3  # within a group; it only weighs large groups against small ones
 # Rare events cannot show how they gather in a few large groups, so there some correlation is
 # assumed. It fades as events get common, as groups get small, and past so many groups.
@@ -99,8 +101,8 @@ class BalancedMean:
         fewness = np.interp(len(shares), [_FEW_GROUPS, 2 * _MANY_GROUPS], [1, 0])
         self._dependence = 1 + fewness * _purity(labels, groups) if cross_validated else 1
 
-    def estimate(self) -> Estimate:
-        return Estimate(self.value, self.limits(tail=0.025))
+    def estimate(self, tail: float = TAIL) -> Estimate:
+        return Estimate(self.value, self.limits(tail=tail))
 
     def limits(self, *, tail: float) -> Interval:
         """A lower and an upper limit, each of which is wrong with probability `tail`."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earwitness.corpus.item import Item
-from earwitness.evaluation.intervals import BalancedMean, Estimate
+from earwitness.evaluation.intervals import TAIL, BalancedMean, Estimate
 from earwitness.learning.scores import Scores
 from earwitness.learning.task import NO_ANSWER, Task
 
@@ -44,8 +44,10 @@ class ScoredItems:
             self.task, items, self.scores[rows], cross_validated=self.cross_validated
         )
 
-    def score(self) -> Estimate:
-        return score(self.strata, self.credit, self.groups, cross_validated=self.cross_validated)
+    def score(self, *, tail: float = TAIL) -> Estimate:
+        """Each limit of the interval is wrong with probability `tail`."""
+        arrays = self.strata, self.credit, self.groups
+        return score(*arrays, cross_validated=self.cross_validated, tail=tail)
 
     def minus(self, other: "ScoredItems") -> Estimate:
         """The paired difference from other scores for the same items."""
@@ -81,12 +83,17 @@ class ScoredItems:
 
 
 def score(
-    strata: np.ndarray, credit: np.ndarray, groups: np.ndarray, *, cross_validated: bool = False
+    strata: np.ndarray,
+    credit: np.ndarray,
+    groups: np.ndarray,
+    *,
+    cross_validated: bool = False,
+    tail: float = TAIL,
 ) -> Estimate:
     """The mean over strata of the mean credit. For labels and right answers, balanced accuracy."""
     return BalancedMean(
         credit, strata, groups, bounds=(0, 1), cross_validated=cross_validated
-    ).estimate()
+    ).estimate(tail)
 
 
 def difference(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from earwitness.corpus.addresses import address
 from earwitness.corpus.duplicates.matching import shared_audio
 from earwitness.corpus.groups import components, key_links
 from earwitness.corpus.reading import READING_VERSION
@@ -27,6 +28,7 @@ class Overlap:
     known_groups: list[int]  # new recordings of groups that it was trained on
     skipped: tuple[Skipped, ...]  # recordings that it was trained on, or copies of them
     notes: tuple[Note, ...]
+    leaked: list[int]  # those that are `fair` only because a split says so
 
 
 def find_overlap(
@@ -39,6 +41,7 @@ def find_overlap(
     items, group = surveyed.items, surveyed.group_name
     candidates = split.test.tolist() if split else list(range(len(items)))
     known, of_split = list(filter(None, [model.trained_on])), split.notes if split else ()
+    of_split += (split.source,) if split and split.source else ()
     copies: set[int] = set()
     if trained_on is not None:
         training = survey(trained_on).items
@@ -46,13 +49,14 @@ def find_overlap(
         copies.update(np.flatnonzero(shared_audio(items, training)).tolist())
     if not known:
         unknown = Note("evaluation.training_unknown", group=group)
-        return Overlap(candidates, [], (), (unknown, *of_split))
+        leaked = split.leaked(surveyed).tolist() if split else []
+        return Overlap(candidates, [], (), (unknown, *of_split), leaked)
 
     copies.update(at for at, item in enumerate(items) for k in known if item.audio_hash in k.audio)
     undecided = _add_copies(copies, surveyed, candidates, known)
     tied = _tied(surveyed, copies, known)
     reason = Note("evaluation.trained_on")
-    skipped = tuple(Skipped(items[at].path, reason) for at in candidates if at in copies)
+    skipped = tuple(Skipped(address(items[at]), reason) for at in candidates if at in copies)
     new = [at for at in candidates if at not in copies]
     familiar = [at for at in new if tied[at]]
     fair = new if split else [at for at in new if not tied[at]]
@@ -67,7 +71,8 @@ def find_overlap(
         notes.append(Note(kind, count=len(familiar), group=group))
     notes += _unchecked(surveyed, fair, undecided, known)
     notes = notes or [Note("evaluation.no_overlap", group=group)]
-    return Overlap(fair, [] if split else familiar, skipped, (*notes, *of_split))
+    apart, leaked = ([], familiar) if split else (familiar, [])
+    return Overlap(fair, apart, skipped, (*notes, *of_split), leaked)
 
 
 def _add_copies(

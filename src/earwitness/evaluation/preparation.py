@@ -9,7 +9,7 @@ import numpy as np
 from earwitness.corpus.corpus import Corpus
 from earwitness.corpus.duplicates.matching import shared_audio
 from earwitness.corpus.item import Item
-from earwitness.corpus.split import Split, read_split
+from earwitness.corpus.split import Split, given_split
 from earwitness.corpus.survey import Survey, survey
 from earwitness.models.extraction import extract_corpus
 from earwitness.models.system import EXCERPTS, System
@@ -41,7 +41,7 @@ def system_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 class Prepared(NamedTuple):
     survey: Survey
-    split: Split | None
+    split: Split | None  # given by the user or by the corpus
     systems: list[System]
 
 
@@ -49,6 +49,7 @@ def prepare(
     corpus: Corpus | StrPath,
     *,
     split: StrPath | None,
+    partition: str | None,
     tests: bool,
     features: Any = "default",
     dictionary: Corpus | StrPath | None = None,
@@ -65,7 +66,9 @@ def prepare(
     if dictionary is not None and systems[0].classifier != "sparse":
         raise UsageError(Note("evaluation.needless_dictionary"))
     surveyed = survey(corpus, least_labels=2)
-    sides = read_split(split, surveyed)
+    sides = given_split(surveyed, split, partition)
+    if sides and not sides.has_sides and not tests:  # folds have no side that is never learned
+        sides = None
     if dictionary is not None:
         tested = surveyed.take(sides.test) if sides else surveyed.items if tests else ()
         source = dictionary_items(survey(dictionary), tested)

@@ -1,27 +1,31 @@
 """Scoring a system by cross-validation or on a split, and scoring a trained model."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from earwitness.corpus.addresses import address
 from earwitness.corpus.corpus import Corpus
 from earwitness.corpus.split import (
     FOLDS,
     Split,
+    describe,
+    given_split,
     keeps_groups,
     learnable,
     mixed_like,
-    read_split,
     split_into_folds,
 )
-from earwitness.corpus.survey import survey
+from earwitness.corpus.survey import Survey, survey
+from earwitness.evaluation.by_column import score_columns
 from earwitness.evaluation.cross_validation import OutOfFold, out_of_fold
 from earwitness.evaluation.metrics import ScoredItems
 from earwitness.evaluation.overlap import find_overlap
 from earwitness.evaluation.preparation import Prepared, prepare, system_options
-from earwitness.evaluation.result import Compared, Evaluation
+from earwitness.evaluation.result import Compared, Evaluation, SplitLeakage
 from earwitness.learning.task import NO_ANSWER
 from earwitness.models.adapters.loading import as_predictor
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
@@ -34,6 +38,8 @@ from earwitness.runtime.errors import EarwitnessError, Skipped, UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.notes import Note
 
+_MUCH_LEAKED = 0.25  # of the tested items; the rest are then too few to stand for them
+
 
 @shared_arguments
 def evaluate(
@@ -42,7 +48,7 @@ def evaluate(
     model: Any = None,
     trained_on: Corpus | StrPath | None = None,
     split: StrPath | None = None,
-    partition: str = "grouped",
+    partition: str | None = None,
     folds: int = FOLDS,
     features: Any = "default",
     parameters: Mapping[str, Any] | None = None,
@@ -59,9 +65,11 @@ def evaluate(
 ) -> Evaluation:
     """Score a system with groups kept whole, or a trained `model` on what it has not heard.
 
+    A corpus's own split or folds are used, unless `split` or `partition` is given.
+
     features: a feature set or its name, or several to compare on the same folds.
 
-    >>> evaluate("music/", features=["default", "mfcc"]).balanced_accuracy  # doctest: +SKIP
+    >>> evaluate("sounds/", features=["default", "mfcc"]).balanced_accuracy  # doctest: +SKIP
     0.81
     """
     options = system_options(locals())
@@ -69,10 +77,10 @@ def evaluate(
     if model is not None:
         if options:
             raise UsageError(f"A trained model has its own {', '.join(options)}. Leave that out.")
-        return _evaluate_model(as_predictor(model), corpus, split, trained_on, seed)
+        return _evaluate_model(as_predictor(model), corpus, split, partition, trained_on, seed)
     if trained_on is not None:
         raise UsageError(Note("evaluation.needless_trained_on"))
-    prepared = prepare(corpus, split=split, tests=True, seed=seed, **options)
+    prepared = prepare(corpus, split=split, partition=partition, tests=True, seed=seed, **options)
     return evaluate_systems(prepared, grouped=grouped, folds=folds, seed=seed)[0]
 
 
@@ -82,16 +90,15 @@ def evaluate_systems(
     """The evaluation, with the first system's held-out models and its features."""
     surveyed, given, systems = prepared
 
-    def divide(usable: np.ndarray, grouped: bool) -> Split:
+    def divide(usable: np.ndarray) -> Split:
         if given is None:
             options: dict[str, Any] = {"folds": folds, "seed": seed, "learner": systems[0].learner}
             return split_into_folds(surveyed, usable, grouped=grouped, **options)
-        split = learnable(surveyed, given, usable)
-        return split if grouped else mixed_like(surveyed, split, folds=folds, seed=seed)
+        return learnable(surveyed, given, usable, seed=seed, learner=systems[0].learner)
 
-    divide(np.arange(len(surveyed.items)), grouped)  # too few groups are refused before the work
+    divide(np.arange(len(surveyed.items)))  # too few groups are refused before the work
     first, *others = (extract_corpus(system, surveyed.items) for system in systems)
-    split = divide(reduce(np.intersect1d, (each.usable for each in others), first.usable), grouped)
+    split = divide(reduce(np.intersect1d, (each.usable for each in others), first.usable))
     held = out_of_fold(first, split, description="Training and testing")
 
     random_partition = leak = None
@@ -110,6 +117,14 @@ def evaluate_systems(
         own, gap = rival.score(), rival.minus(held.scored)
         comparison.append(Compared(name, own.value, own.interval, gap.value, gap.interval))
 
+    partition = "grouped" if grouped else "random"
+    if given:
+        partition = "split" if given.has_sides else "folds"
+    ignored = (
+        [Note("split.folds_ignored")]
+        if partition == "folds" and folds not in (FOLDS, len(held.models))
+        else []
+    )
     fit_notes = dict.fromkeys(note for model in held.models for note in model.fitted.notes)
     lost = dict.fromkeys(item for each in (first, *others) for item in each.skipped)
     evaluation = Evaluation.of(
@@ -117,27 +132,70 @@ def evaluate_systems(
         split.folds[split.test],
         surveyed,
         held.models[0],
-        partition="split" if given else "grouped" if grouped else "random",
+        layout=describe(surveyed, split),
+        partition=partition,
+        split_leakage=_split_leakage(surveyed, first, held, seed) if given else None,
+        columns=score_columns(surveyed, held.scored, split.train, seed=seed),
         random_partition=random_partition,
         leak=leak,
         comparison=tuple(comparison),
         seed=seed,
-        notes=(*split.notes, *surveyed.notes, *fit_notes),
+        notes=(*split.notes, *ignored, *surveyed.notes, *fit_notes),
         skipped=(*surveyed.skipped, *lost, *split.skipped),
     )
     return evaluation, held, first
 
 
+def _split_leakage(
+    surveyed: Survey, features: CorpusFeatures, held: OutOfFold, seed: int
+) -> SplitLeakage | None:
+    split = held.split
+    found = _without(held.scored, np.isin(split.test, split.leaked(surveyed)))
+    if not found or (found.score_without and found.recordings <= _MUCH_LEAKED * len(split.test)):
+        return found
+    # As many folds as train on about as much.
+    folds = int(np.clip(round(len(split.used) / len(split.test)), 2, FOLDS))
+    options: dict[str, Any] = {"seed": seed, "learner": features.system.learner}
+    try:
+        whole = split_into_folds(
+            surveyed, split.used, folds=folds if split.has_sides else len(held.models), **options
+        )
+    except EarwitnessError:  # too few groups
+        return found
+    if not np.isin(split.test, whole.test).all():  # some label lies in one group
+        return found
+    again = out_of_fold(features, whole, description="Again, with groups kept whole").scored
+    again = again[np.flatnonzero(np.isin(whole.test, split.test))]
+    return replace(found, grouped=again.score(), gain=held.scored.minus(again))
+
+
+def _without(scored: ScoredItems, leaked: np.ndarray) -> SplitLeakage | None:
+    """`leaked` holds a truth value for each scored item."""
+    if not leaked.any():
+        return None
+    comparable = set(scored.strata[~leaked]) == set(scored.strata)
+    rest = scored[np.flatnonzero(~leaked)].score() if comparable else None
+    return SplitLeakage(int(leaked.sum()), rest)
+
+
 def _evaluate_model(
-    model: Predictor, corpus: Corpus | StrPath, split: StrPath | None, trained_on: Any, seed: int
+    model: Predictor,
+    corpus: Corpus | StrPath,
+    folder: StrPath | None,
+    partition: str | None,
+    trained_on: Any,
+    seed: int,
 ) -> Evaluation:
     surveyed = survey(corpus, least_labels=1)
-    overlap = find_overlap(model, surveyed, read_split(split, surveyed), trained_on=trained_on)
-    items = surveyed.take([*overlap.fair, *overlap.known_groups])
+    given = given_split(surveyed, folder, partition)
+    split = given if given and given.has_sides else None
+    overlap = find_overlap(model, surveyed, split, trained_on=trained_on)
+    indices = np.array([*overlap.fair, *overlap.known_groups])
+    items, layout = surveyed.take(indices), describe(surveyed, split)
     requests, source = [Request(item) for item in items], ExcerptSource(mono=model.mono)
     inference = infer([model] * len(items), requests, source, description="Predicting")
 
-    lost = {at: Skipped(items[at].path, why.reason) for at, why in inference.failures.items()}
+    lost = {at: Skipped(address(items[at]), why.reason) for at, why in inference.failures.items()}
     unreadable = [at for at, why in inference.failures.items() if not why.by_model]
     rows = np.setdiff1d(np.arange(len(items)), unreadable)
     fair, familiar = rows[rows < len(overlap.fair)], rows[rows >= len(overlap.fair)]
@@ -161,10 +219,17 @@ def _evaluate_model(
         np.zeros(len(fair), int),
         surveyed,
         model,
+        layout=layout,
         partition="trained",
+        split_leakage=_without(headline, np.isin(indices[fair], overlap.leaked)),
+        columns=score_columns(surveyed, headline, split.train if split else (), seed=seed),
         same_artist=scored[familiar].score() if len(familiar) else None,
         seed=seed,
-        notes=(*overlap.notes, *_label_notes(model, headline), *surveyed.notes),
+        notes=(
+            *(note for note in overlap.notes if note not in layout),
+            *_label_notes(model, headline),
+            *surveyed.notes,
+        ),
         failures=tuple(lost[at] for at in fair.tolist() if at in lost),
         skipped=(*surveyed.skipped, *overlap.skipped, *(lost[at] for at in unreadable)),
     )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.corpus.survey import Survey
+from earwitness.evaluation.by_column import ColumnScores
 from earwitness.evaluation.intervals import Estimate, Interval
 from earwitness.evaluation.metrics import LabelScore, ScoredItems, calibration_error
 from earwitness.learning.task import NO_ANSWER
@@ -22,6 +23,18 @@ class Tested:
     confidence: float  # the score of the predicted label
     fold: int
     group: int
+    start: float | None = None  # of a segment, in seconds
+    end: float | None = None
+
+
+@dataclass(frozen=True)
+class SplitLeakage:
+    """What crosses a given split or given folds, and what that is worth."""
+
+    recordings: int  # the tested ones whose group was trained on
+    score_without: Estimate | None  # of the others, where they still hold every label
+    grouped: Estimate | None = None  # the tested ones under new folds that keep groups whole
+    gain: Estimate | None = None  # how far the given split's score of them lies above that
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,7 @@ class Compared:
 class Evaluation(Result):
     kind = "evaluate"
 
+    layout: tuple[str, ...]  # what was taken as label, group and split
     task: str
     metric: str
     balanced_accuracy: float
@@ -47,7 +61,9 @@ class Evaluation(Result):
     chance: float
     calibration_error: float
     model: str
-    partition: str  # "grouped", "random", "split", or "trained" for a model that came trained
+    # "grouped" or "random" for new folds; "split" or "folds" for given ones; or "trained" for a
+    # model that came trained.
+    partition: str
     folds: int
     grouping: str  # as in `Survey`
     group_name: str  # likewise
@@ -55,7 +71,9 @@ class Evaluation(Result):
     largest_group: int  # its number of recordings
     random_partition: Estimate | None = None
     leak: Estimate | None = None  # its lead on the same recordings, where groups are named
-    same_artist: Estimate | None = None  # a trained model, on new recordings by known artists
+    same_artist: Estimate | None = None  # a trained model, on new recordings of known groups
+    split_leakage: SplitLeakage | None = None
+    columns: tuple[ColumnScores, ...] = ()
     comparison: tuple[Compared, ...] = ()
     labels: tuple[LabelScore, ...]
     confusion: np.ndarray  # a row for each true label, in the order of `labels`
@@ -97,7 +115,16 @@ class Evaluation(Result):
             confusion=confusion,
             system=model.system.settings() if model.system else None,
             predictions=tuple(
-                Tested(item.path, item.label or "", answer, sure, fold, item.group)
+                Tested(
+                    item.path,
+                    item.label or "",
+                    answer,
+                    sure,
+                    fold,
+                    item.group,
+                    item.start,
+                    item.end,
+                )
                 for item, answer, sure, fold in rows
             ),
             **rest,

@@ -32,7 +32,8 @@ def save_inspection(result: Inspection, survey: Survey, out: StrPath, *, audio: 
     texts = {table: csv_text(_rows(result, survey))}
     for side, path in enumerate(lists):
         chosen = np.flatnonzero(sides == side)
-        texts[path] = "".join(f"{survey.items[index].name}\n" for index in chosen)
+        names = dict.fromkeys(item.name for item in survey.take(chosen))  # once for all segments
+        texts[path] = "".join(f"{name}\n" for name in names)
     notes = (*result.notes, *_gaps(labels, sides))
     result = dataclasses.replace(result, notes=notes, written=tuple(paths))
     write_outputs(result.kind, report_files(result, out, audio=audio, names=_REPORT), texts)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from earwitness.corpus.addresses import address
 from earwitness.corpus.groups import members
 from earwitness.corpus.split import split_into_folds
 from earwitness.corpus.survey import Survey
@@ -20,7 +21,7 @@ _PART_SIZE, _PART_SIZE_A_LABEL = 1200, 60
 
 @dataclass(frozen=True)
 class LabelIssue:
-    path: str
+    path: str  # an `address`, as are all paths in an inspection but those of its `recordings`
     label: str
     suggested: str
     reason: str  # "duplicate" or "classifier"
@@ -64,16 +65,18 @@ def find_label_issues(survey: Survey, held: Sequence[OutOfFold]) -> tuple[LabelI
             own, best = survey.items[index], part.scored.answers[at]
             rows[index] = row = part.scored.scores.row(at)
             if row[best] >= max(_CONFIDENT, _ODDS * row.get(own.label or "", 0)):
-                issues[index] = LabelIssue(own.path, own.label or "", best, "classifier", row[best])
+                issues[index] = LabelIssue(
+                    address(own), own.label or "", best, "classifier", row[best]
+                )
     for index, other in _conflicts(survey):
         own, copy = survey.items[index], survey.items[other]
         labels_given = own.label or "", copy.label or ""
         issues[index] = LabelIssue(
-            own.path,
+            address(own),
             *labels_given,
             "duplicate",
             rows.get(index, {}).get(copy.label or ""),
-            copy.path,
+            address(copy),
         )
     return tuple(
         sorted(issues.values(), key=lambda each: (not each.duplicate, -(each.confidence or 0)))

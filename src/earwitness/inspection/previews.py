@@ -6,6 +6,7 @@ import numpy as np
 
 from earwitness.audio.encode import encode
 from earwitness.audio.signal import Audio
+from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
 from earwitness.corpus.survey import Survey
 from earwitness.runtime.cache import Arrays, cache_key, cached, is_cached
@@ -17,7 +18,7 @@ _SAMPLE_RATE = 22050
 
 
 def make_clips(survey: Survey, sets: Sequence[Sequence[int]]) -> dict[str, bytes]:
-    """MP3 bytes by path. The clips of one set begin at the same point of the sound."""
+    """MP3 bytes by address. The clips of one set begin at the same point of the sound."""
     jobs = [survey.take(same) for same in sets]
     clips: dict[str, bytes] = {}
     for made, job in zip(
@@ -25,7 +26,7 @@ def make_clips(survey: Survey, sets: Sequence[Sequence[int]]) -> dict[str, bytes
     ):
         if not isinstance(made, Failure):
             for number, item in enumerate(job):
-                clips.setdefault(item.path, made[str(number)].tobytes())
+                clips.setdefault(address(item), made[str(number)].tobytes())
     return clips
 
 

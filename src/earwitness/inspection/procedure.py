@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from earwitness.corpus.addresses import address
 from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.groups import components, members, origin_links
 from earwitness.corpus.split import (
     FOLDS,
     Split,
     check_folds,
+    describe,
+    given_split,
     learnable,
-    read_split,
     split_into_folds,
 )
 from earwitness.corpus.survey import Survey, survey
@@ -52,13 +54,14 @@ def inspect(
 ) -> Inspection:
     """Find duplicates, groups, cues from the recording chain, doubtful labels and faulty files.
 
-    split: a folder with train.txt and test.txt, to find what crosses that split too.
+    split: a folder with train.txt and test.txt, to check in place of the corpus's own split or
+    folds.
     out: a folder for a page, a table of the corpus with its groups and flags, and train, valid
     and test lists that no group crosses.
     features: the feature set of the classifier that doubts labels and scores the split.
 
-    >>> inspect("music/", out="inspected/").duplicates  # doctest: +SKIP
-    (('/music/pop/a.mp3', '/music/rock/b.flac'),)
+    >>> inspect("sounds/", out="inspected/").duplicates  # doctest: +SKIP
+    (('/sounds/dog/a.mp3', '/sounds/fox/b.flac'),)
     """
     check_folds(folds)
     system = System.named(features, seed=seed)
@@ -66,7 +69,7 @@ def inspect(
     if out is not None:
         check_folder(out, corpus, split)
     surveyed = survey(corpus)
-    sides = read_split(split, surveyed)
+    sides = given_split(surveyed, split, None)
 
     parts, tested, notes = [], None, []
     if len(surveyed.task.labels) > 1:
@@ -78,8 +81,11 @@ def inspect(
         if found and not notes:
             parts = out_of_fold_in_parts(surveyed, found, folds=folds, seed=seed)
         if found and sides:
-            usable = learnable(surveyed, sides, found.usable)
-            tested = out_of_fold(found, usable, description="Scoring the split")
+            try:  # a split that cannot be scored can still be checked
+                usable = learnable(surveyed, sides, found.usable, seed=seed, learner=system.learner)
+                tested = out_of_fold(found, usable, description="Scoring the split")
+            except EarwitnessError as error:
+                notes.append(Note("split.unscored", cause=str(error).splitlines()[0]))
 
     result = _inspection(surveyed, sides, parts, tested, seed=seed, audio=audio)
     result = dataclasses.replace(result, notes=(*surveyed.notes, *notes, *result.notes))
@@ -104,26 +110,33 @@ def _inspection(
     audio: bool,
 ) -> Inspection:
     items, groups = survey.items, survey.groups
+    # Segments of one file may overlap on purpose, as do the calls of two birds.
+    copies = [same for same in survey.duplicates if len({items[at].path for at in same}) > 1]
+    survey = dataclasses.replace(survey, duplicates=tuple(copies))
     labels = [each.label or "" for each in items]
     sets = sorted(survey.duplicates, key=lambda same: -len({labels[i] for i in same}))
     cues = find_cues(families(survey.items), labels, groups, seed=seed)
-    doubts, faults = find_label_issues(survey, parts), find_faults(survey)
+    addresses = list(map(address, items))
+    addressed = (dataclasses.replace(item, path=address(item)) for item in items)
+    faults = find_faults(dataclasses.replace(survey, items=tuple(addressed)))
+    doubts = find_label_issues(survey, parts)
     check = check_split(survey, split, tested) if split else None
 
     flags = defaultdict(list)
     for path, flag in (
-        *((items[index].path, "duplicate") for same in sets for index in same),
+        *((addresses[index], "duplicate") for same in sets for index in same),
         *((doubt.path, "doubtful-label") for doubt in doubts),
         *((path, "leaked") for path in (check.leaked if check else ())),
         *dict.fromkeys((fault.path, fault.kind) for fault in faults),
     ):
         flags[path].append(flag)
-    index_of = {each.path: index for index, each in enumerate(items)}
+    index_of = {each: index for index, each in enumerate(addresses)}
     played = [same[:PLAYED_COPIES] for same in sets[:PLAYED_SETS]]
     played += [(index_of[doubt.path],) for doubt in doubts[:PLAYED_DOUBTS]]
     sizes = _label_sizes(survey)
     return Inspection(
-        duplicates=tuple(tuple(items[index].path for index in same) for same in sets),
+        layout=describe(survey, split),
+        duplicates=tuple(tuple(addresses[index] for index in same) for same in sets),
         cues=cues,
         doubtful=doubts,
         faults=faults,
@@ -137,7 +150,7 @@ def _inspection(
         notes=tuple(_notes(sizes, cues, survey.group_name)),
         seed=seed,
         recordings=tuple(
-            dataclasses.replace(item, flags=tuple(flags[item.path])) for item in items
+            dataclasses.replace(item, flags=tuple(flags[address(item)])) for item in items
         ),
         skipped=survey.skipped,
         clips=make_clips(survey, played) if audio else {},

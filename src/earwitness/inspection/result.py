@@ -24,6 +24,7 @@ class LabelSize:
 class Inspection(Result):
     kind = "inspect"
 
+    layout: tuple[str, ...]  # what was taken as label, group and split
     duplicates: tuple[tuple[str, ...], ...]
     cues: tuple[Cue, ...]
     doubtful: tuple[LabelIssue, ...]
@@ -34,12 +35,12 @@ class Inspection(Result):
     groups: int
     largest_group: int
     labels: tuple[LabelSize, ...]
-    spellings: tuple[tuple[str, ...], ...]  # the names that count as one artist
+    spellings: tuple[tuple[str, ...], ...]  # the names that count as one
     notes: tuple[str, ...]
     seed: int
     recordings: tuple[Item, ...]
     skipped: tuple[Skipped, ...]
-    clips: dict[str, bytes] = field(default_factory=dict, metadata=HIDDEN)  # MP3, by path
+    clips: dict[str, bytes] = field(default_factory=dict, metadata=HIDDEN)  # MP3, by address
     written: tuple[Path, ...] = field(default=(), metadata=HIDDEN)
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from earwitness.evaluation.intervals import Estimate
 from earwitness.evaluation.result import Evaluation
-from earwitness.report import terminal
+from earwitness.report import columns, terminal
 from earwitness.report.wording import percent, points, span
 from earwitness.runtime.wording import counted
 
@@ -20,9 +20,9 @@ _UNMEASURED = {
     "inferred": "No groups are named, so the leak is unmeasured.",
 }
 _NAME_GROUPS = (
-    "Where recordings share a speaker, artist, site or source, the score may be far too high, and "
-    "groups inferred from the sound can also make it too low. Name the groups in the tags or in a "
-    "table (--group-column)."
+    "Where recordings share a speaker, site, session or other source, the score may be far too "
+    "high, and groups inferred from the sound can also make it too low. Name the groups in the "
+    "tags or in a table (--group-column)."
 )
 
 
@@ -32,7 +32,8 @@ def headline(result: Evaluation) -> str:
         if result.grouping == "artist"
         else "held-out recordings",
         "random": "a random partition, which lets it recognise groups and flatters it",
-        "split": "the test side of your split",
+        "split": "the test side of the split",
+        "folds": "the dataset's own folds",
         "trained": counted(len(result.predictions), "recording"),
     }[result.partition]
     return (
@@ -52,8 +53,38 @@ def _failures(result: Evaluation) -> str:
     )
 
 
+def split_leakage(result: Evaluation) -> str | None:
+    """What crosses a given split, and what that is worth."""
+    if not (found := result.split_leakage):
+        return None
+    said = [
+        f"Data leakage: {found.recordings:,} of the {len(result.predictions):,} tested recordings "
+        f"share {result.group_name}s or audio with the training data, which may inflate this score."
+    ]
+    if found.score_without:
+        said.append(f"Without them it is {_estimate(found.score_without)}.")
+    if found.grouped and found.gain:
+        said.append(
+            f"With groups kept whole (--partition grouped), the tested recordings score "
+            f"{_estimate(found.grouped)}, so the leakage is worth {points(found.gain.value)} "
+            f"points ({span(found.gain.interval)})."
+        )
+    elif not found.score_without:
+        said.append("Too few groups are left to measure by how much.")
+    return " ".join(said)
+
+
+def _estimate(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} ({span(estimate.interval)})"
+
+
+def warnings(result: Evaluation) -> list[str]:
+    """What stands right under the headline."""
+    return [*filter(None, [split_leakage(result)]), *columns.alarms(result.columns, result.chance)]
+
+
 def leak(result: Evaluation) -> str | None:
-    """What a random partition would have claimed, or known artists do."""
+    """What a random partition would have claimed, or known groups do."""
     said = []
     if result.same_artist:
         known = percent(result.same_artist.value)
@@ -67,7 +98,8 @@ def leak(result: Evaluation) -> str | None:
 
 def _random_partition(result: Evaluation, random: Estimate) -> str:
     claim = f"A random partition, which ignores groups, gives {percent(random.value)}."
-    if result.grouping in _UNMEASURED:
+    # A split that leaks is no fair baseline, so the gap to it measures nothing.
+    if result.grouping in _UNMEASURED or result.split_leakage:
         return claim
     # A split and its random twin test other recordings, so their scores cannot be paired.
     gap = result.leak or random.minus(Estimate(result.balanced_accuracy, result.interval))
@@ -90,7 +122,8 @@ def summary(result: Evaluation) -> Markup:
     """The answer, for the top of a page."""
     from earwitness.report.page import render
 
-    return render("score.html", result=result, headline=headline(result), leak=leak(result))
+    said = {"headline": headline(result), "warnings": warnings(result), "leak": leak(result)}
+    return render("score.html", result=result, **said)
 
 
 def details(result: Evaluation) -> Markup:
@@ -104,9 +137,14 @@ def section(result: Evaluation, audio: bool) -> Markup:
 
 
 def show_summary(result: Evaluation) -> None:
+    terminal.show_layout(result.layout)
     terminal.say(f"Model: {result.model}")
     terminal.say(headline(result), "bold")
+    for warning in warnings(result):
+        terminal.say(warning, "bold yellow")
     terminal.say(" ".join(filter(None, (leak(result), basis(result)))))
+    if lowest := columns.lowest(result.columns):
+        terminal.say(lowest)
     terminal.bullets(result.notes, style="yellow")
     if result.comparison:
         terminal.say(f"\nOther features on the same folds, against {result.model}:")

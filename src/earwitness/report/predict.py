@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from earwitness.corpus.addresses import fragment
 from earwitness.corpus.cells import csv_text
 from earwitness.report import terminal
 from earwitness.report.wording import clock, percent
@@ -18,22 +19,22 @@ def section(result: Predictions, audio: bool) -> "Markup":
     from earwitness.report.page import render
     from earwitness.report.timeline import embed_timelines
 
-    rows = [(each.path, *_answer(each)) for each in result.predictions]
+    rows = [(_name(each), *_answer(each)) for each in result.predictions]
     return render("predict.html", result=result, rows=rows, timelines=embed_timelines(result))
 
 
 def show(result: Predictions) -> None:
     if result.predictions:
-        rows = [(each.path, *_answer(each)) for each in result.predictions]
+        rows = [(_name(each), *_answer(each)) for each in result.predictions]
         terminal.table(("recording", "label", "score", "next"), rows, right=(2,))
     for each in result.predictions:
         if each.timeline:
-            terminal.say(f"\n{each.path}", "bold")
+            terminal.say(f"\n{_name(each)}", "bold")
             rows = [
                 (clock(m.start_seconds), clock(m.end_seconds), *_answer(m)) for m in each.timeline
             ]
             terminal.table(("from", "to", "label", "score", "next"), rows, right=(0, 1, 3))
-    warnings = [f"{each.path}: {text}" for each in result.predictions for text in each.warnings]
+    warnings = [f"{_name(each)}: {text}" for each in result.predictions for text in each.warnings]
     terminal.bullets(warnings, style="yellow")
     terminal.show_skipped(result.skipped)
 
@@ -42,18 +43,29 @@ def table(result: Predictions) -> str:
     """A row for each recording, or for each excerpt of a timeline, with every label's score."""
     labels = sorted({label for each in result.predictions for label in each.scores})
     timed = any(each.timeline for each in result.predictions)
+    cut = any(fragment(each.start, each.end) for each in result.predictions)
     rows: list[list[object]] = []
     for each in result.predictions:
         answers: Sequence[FilePrediction | ExcerptPrediction] = each.timeline or [each]
+        where = [each.path, each.start, each.end] if cut else [each.path]
         for said in answers:
             times = (
                 [said.start_seconds, said.end_seconds]
                 if isinstance(said, ExcerptPrediction)
                 else []
             )
-            rows.append([each.path, *times, said.predicted, *map(said.scores.get, labels)])
-    front = ["path", *(["start_seconds", "end_seconds"] if timed else []), "predicted"]
+            rows.append([*where, *times, said.predicted, *map(said.scores.get, labels)])
+    front = [
+        "path",
+        *["start", "end"] * cut,
+        *["start_seconds", "end_seconds"] * timed,
+        "predicted",
+    ]
     return csv_text([[*front, *(f"score {label}" for label in labels)], *rows])
+
+
+def _name(each: FilePrediction) -> str:
+    return each.path + fragment(each.start, each.end)
 
 
 def _answer(answer: FilePrediction | ExcerptPrediction) -> tuple[str, ...]:

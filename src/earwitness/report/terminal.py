@@ -43,6 +43,11 @@ def bullets(lines: Sequence[str], *, style: str = "") -> None:
         say(f"- and {len(lines) - _MOST_LISTED:,} more, which --json lists", style)
 
 
+def show_layout(layout: Sequence[str]) -> None:
+    """The first lines of a command's output: what was taken as label, group and split."""
+    say("".join(f"{line}\n" for line in layout))
+
+
 def show_skipped(skipped: Sequence[Skipped]) -> None:
     if skipped:
         say(f"\nSkipped {counted(len(skipped), 'file')}:", "yellow")

@@ -6,6 +6,7 @@ from earwitness.workflows.train import Training
 
 
 def show(result: Training) -> None:
+    terminal.show_layout(result.layout)
     size = f"{counted(result.recordings, 'recording')} of {counted(len(result.labels), 'label')}"
     terminal.say(f"Trained {result.model} on {size}.\nSaved {result.path}")
     terminal.bullets(result.notes, style="yellow")

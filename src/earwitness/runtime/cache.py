@@ -4,6 +4,7 @@ Entries are .npz files, whose checksums reveal damage, and are never unpickled. 
 saves time: where it cannot be read or written, the work is done again.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -86,20 +87,23 @@ def discard(key: str) -> None:
 
 def content_hash(path: StrPath) -> str:
     """Hash a file's bytes, remembering the answer by path, size and times of change."""
-
-    def read() -> Arrays:
-        with file_path.open("rb") as file:
-            return {"hash": np.array(hashlib.file_digest(file, "sha256").hexdigest())}
-
     file_path = Path(path).absolute()
     try:
         stat = file_path.stat()
         if not file_path.is_file():
             raise RecordingError(path, "it is not a regular file")
-        seen = (str(file_path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        return str(cached(cache_key("content", seen), read)["hash"])
+        return _hash((str(file_path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     except OSError as error:
         raise RecordingError(path, f"it cannot be read ({error.strerror})") from error
+
+
+@functools.lru_cache(maxsize=4096)  # once for all its segments, even where the cache is off
+def _hash(seen: tuple[str, int, int, int]) -> str:
+    def read() -> Arrays:
+        with Path(seen[0]).open("rb") as file:
+            return {"hash": np.array(hashlib.file_digest(file, "sha256").hexdigest())}
+
+    return str(cached(cache_key("content", seen), read)["hash"])
 
 
 def entries() -> list[tuple[float, int, Path]]:

@@ -2,13 +2,21 @@
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from earwitness.corpus.corpus import Corpus
-from earwitness.corpus.split import Split, keeps_groups, learnable, read_split, split_off_quarter
+from earwitness.corpus.split import (
+    Split,
+    describe,
+    given_split,
+    keeps_groups,
+    learnable,
+    one_fold,
+    split_off_quarter,
+)
 from earwitness.corpus.survey import survey
 from earwitness.evaluation.intervals import balanced_mean
 from earwitness.features.base import FeatureSet
@@ -38,6 +46,7 @@ class Analysis(Result):
 
     kind = "analysis"
 
+    layout: tuple[str, ...] = ()  # what was taken as label, group and split
     features: str
     dims: dict[str, np.ndarray]  # the fields of the feature set's `dims`
     cumulative_variance: np.ndarray  # the share of the training frames' in the first 1, 2, ...
@@ -60,7 +69,7 @@ def analyse(
     features: str | FeatureSet = "scattering-b",
     *,
     split: StrPath | None = None,
-    partition: str = "grouped",
+    partition: str | None = None,
     components: int = COMPONENTS,
     parameters: Mapping[str, Any] | None = None,
     bands: Iterable[tuple[float, float]] = (),
@@ -72,7 +81,7 @@ def analyse(
 ) -> Analysis:
     """Take a feature set apart on a corpus.
 
-    Without a `split`, a quarter of the corpus is held out.
+    Without a `split`, the corpus's own test side or first fold is held out, or else a quarter.
 
     components: how many principal components to keep.
     classifier_parameters: those of the tree that is grown on each dimension.
@@ -91,14 +100,15 @@ def analyse(
         **feature_parameters,
     )
     surveyed = survey(corpus, least_labels=2)
-    given = read_split(split, surveyed)
+    given = given_split(surveyed, split, partition)
     extracted = extract_corpus(system, surveyed.items)
     if given is None:
         sides = split_off_quarter(surveyed, extracted.usable, grouped=grouped, seed=seed)
     else:
-        sides = learnable(surveyed, given, extracted.usable)
+        sides = learnable(surveyed, one_fold(surveyed, given), extracted.usable)
     notes, skipped = surveyed.notes + sides.notes, surveyed.skipped + sides.skipped
-    return analyse_features(extracted, sides, components=components, notes=notes, skipped=skipped)
+    result = analyse_features(extracted, sides, components=components, notes=notes, skipped=skipped)
+    return replace(result, layout=describe(surveyed, sides))
 
 
 def analyse_features(

@@ -9,16 +9,16 @@ import tempfile
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from earwitness.audio.decode import open_stream
 from earwitness.audio.excerpts import all_excerpts, is_silent
-from earwitness.corpus.folder import audio_files
+from earwitness.corpus.addresses import fragment
+from earwitness.corpus.item import Item
+from earwitness.corpus.recordings import Paths, as_paths, files_in, recordings_in
 from earwitness.features.base import FeatureSet
 from earwitness.features.extract import frame_blocks
 from earwitness.features.names import feature_set
@@ -39,6 +39,8 @@ class Written:
     out: str
     frames: int
     warnings: tuple[str, ...]
+    start: float | None = None  # of a segment, in seconds
+    end: float | None = None
 
 
 @dataclass(frozen=True)
@@ -54,41 +56,52 @@ class Export(Result):
 
 
 def save_features(
-    paths: StrPath | Iterable[StrPath],
+    paths: Paths,
     out: StrPath,
     features: str | FeatureSet = "default",
     **parameters: Any,
 ) -> Export:
-    """Write one .npz for each file, with `values`, `times`, `dims`, `source` and `settings`.
+    """Write one .npz for each recording, with `values`, `times`, `dims`, `source` and `settings`.
 
-    paths: one file or folder, or several.
+    A segment's `times` are those of its file.
+
+    paths: one file or folder, or several; or one table or `Corpus`, whose rows may be segments.
     out: the folder to write to.
     features: the name of a feature set, or a `FeatureSet`.
     parameters: its parameters, as keywords.
     """
     chosen = feature_set(features, **parameters)
-    files = audio_files(paths)
-    sources = [file.absolute() for file in files]
-    targets = _targets(sources, Path(out).absolute())
-    check_outputs(Export.kind, targets, sources)
-    require_visible(files)
+    paths = as_paths(paths)
+    items, unlisted = recordings_in(paths)
+    targets = _targets(items, Path(out).absolute())
+    check_outputs(Export.kind, targets, files_in(paths))
+    require_visible({item.path for item in items})
     work = functools.partial(_write, chosen)
-    pairs = zip(sources, targets, strict=True)
+    pairs = zip(items, targets, strict=True)
     done = list(tolerant_map(work, pairs, description=f"Computing {chosen.name} features"))
-    written, skipped = [], []
-    for file, target, result in zip(files, targets, done, strict=True):
+    written, skipped = [], list(unlisted)
+    for item, target, result in zip(items, targets, done, strict=True):
         if isinstance(result, Failure):
-            skipped.append(Skipped(str(file), result.reason))
+            skipped.append(Skipped(item.name + fragment(item.start, item.end), result.reason))
         else:
-            written.append(Written(str(file), str(Path(out) / target.name), *result))
+            name = str(Path(out) / target.name)
+            written.append(Written(item.name, name, *result, item.start, item.end))
     return Export(
         chosen.name, chosen.parameters(), len(chosen.dims), str(out), tuple(written), tuple(skipped)
     )
 
 
-def _targets(sources: list[Path], folder: Path) -> list[Path]:
-    """`song.npz`, or `song-<hash of its path>.npz` where another recording has that name."""
-    stems = [os.fsdecode(os.fsencode(source.stem)[:_MOST_STEM_BYTES]) for source in sources]
+def _targets(items: list[Item], folder: Path) -> list[Path]:
+    """`a.npz`, or `a-<hash of its path>.npz` where another file has that name.
+
+    A segment has its seconds too, as in `a-1.5-3.npz`.
+    """
+    sources = [Path(item.path) for item in items]
+    stems = [
+        os.fsdecode(os.fsencode(source.stem)[:_MOST_STEM_BYTES])
+        + fragment(item.start, item.end).replace("#t=", "-").replace(",", "-")
+        for source, item in zip(sources, items, strict=True)
+    ]
     # Some file systems do not tell letter cases or Unicode forms apart.
     keys = [unicodedata.normalize("NFC", stem).casefold() for stem in stems]
     uses = Counter(keys)
@@ -113,9 +126,9 @@ def _is_of_another(target: Path, source: Path) -> bool:
         return False
 
 
-def _write(features: FeatureSet, pair: tuple[Path, Path]) -> tuple[int, tuple[str, ...]]:
-    source, target = pair
-    stream = open_stream(source)
+def _write(features: FeatureSet, pair: tuple[Item, Path]) -> tuple[int, tuple[str, ...]]:
+    item, target = pair
+    source, stream = item.path, item.stream()
     if all(is_silent(excerpt.audio) for excerpt in all_excerpts(stream)):
         raise RecordingError(source, Note("audio.silent"))
     settings = {"features": features.name, "parameters": features.parameters()}
@@ -127,7 +140,7 @@ def _write(features: FeatureSet, pair: tuple[Path, Path]) -> tuple[int, tuple[st
             count += len(block)
         np.savez(
             file,
-            times=features.times(count),
+            times=features.times(count) + (item.start or 0),
             dims=features.dims,
             source=os.path.realpath(source),
             source_sha256=content_hash(source),

@@ -1,27 +1,22 @@
 """Labelling files of any length with any model."""
 
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from earwitness.corpus.folder import audio_files
-from earwitness.corpus.item import Item
+from earwitness.corpus.addresses import fragment
+from earwitness.corpus.recordings import Paths, recordings_in
 from earwitness.learning.task import Multiclass
 from earwitness.models.adapters.loading import as_predictor
 from earwitness.models.inference import Timeline, infer
 from earwitness.models.requests import ExcerptSource, Request
 from earwitness.runtime.docstrings import shared_arguments
-from earwitness.runtime.errors import Skipped, UsageError
-from earwitness.runtime.files import StrPath
-from earwitness.runtime.registry import listed
+from earwitness.runtime.errors import Skipped
 from earwitness.runtime.results import Result
 
 
 @dataclass(frozen=True)
 class ExcerptPrediction:
-    """Silent excerpts have none."""
+    """Silent excerpts have none. In a segment, times count from its start."""
 
     start_seconds: float
     end_seconds: float
@@ -36,6 +31,8 @@ class FilePrediction:
     scores: dict[str, float]
     warnings: tuple[str, ...]
     timeline: tuple[ExcerptPrediction, ...] | None
+    start: float | None = None  # of a segment, in seconds
+    end: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,22 +45,17 @@ class Predictions(Result):
 
 
 @shared_arguments
-def predict(
-    model: Any, paths: StrPath | Iterable[StrPath], *, timeline: bool = False
-) -> Predictions:
-    """Label files, and the audio files inside folders.
+def predict(model: Any, paths: Paths, *, timeline: bool = False) -> Predictions:
+    """Label files, the audio files inside folders, or each row of a table.
 
-    paths: one file or folder, or several.
+    paths: one file or folder, or several; or one table or `Corpus`, whose rows may be segments.
     timeline: whether to keep the answer for each excerpt of 30 s too.
 
-    >>> predict("genre.safetensors", "song.mp3").predictions[0].predicted  # doctest: +SKIP
-    'blues'
+    >>> predict("model.safetensors", "clip.mp3").predictions[0].predicted  # doctest: +SKIP
+    'wren'
     """
-    paths = listed(paths)
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise UsageError("predict takes paths. For audio in memory, call the model's own predict.")
+    items, skipped = recordings_in(paths)
     predictor = as_predictor(model)
-    items = [Item(str(Path(file).absolute()), str(file)) for file in audio_files(paths)]
     requests, source = [Request(item) for item in items], ExcerptSource(mono=predictor.mono)
     inference = infer([predictor] * len(items), requests, source, description="Predicting")
 
@@ -75,6 +67,8 @@ def predict(
             ExcerptPrediction(*span, said, found.scores.row(at)) for at, (span, said) in rows
         )
 
+    names = [item.name + fragment(item.start, item.end) for item in items]
+    skipped += tuple(Skipped(names[at], why.reason) for at, why in inference.failures.items())
     rows = enumerate(zip(items, inference.outcomes, task.answers(scores), strict=True))
     return Predictions(
         predictor.name,
@@ -85,9 +79,11 @@ def predict(
                 scores.row(at),
                 (*found.damage,),
                 excerpts(found) if timeline else None,
+                item.start,
+                item.end,
             )
             for at, (item, found, said) in rows
             if isinstance(found, Timeline)
         ),
-        tuple(Skipped(items[at].name, why.reason) for at, why in inference.failures.items()),
+        skipped,
     )

@@ -33,6 +33,7 @@ _OUTPUT_BYTES = 30_000_000  # about what a thousand recordings lead to
 class Run(Result):
     kind = "run"
 
+    layout: tuple[str, ...]  # what was taken as label, group and split
     inspect: Inspection
     evaluate: Evaluation
     audit: Audit
@@ -52,7 +53,7 @@ def run(
     *,
     out: StrPath | None = None,
     split: StrPath | None = None,
-    partition: str = "grouped",
+    partition: str | None = None,
     folds: int = FOLDS,
     interventions: Any = None,
     properties: Any = None,
@@ -75,12 +76,12 @@ def run(
     """Inspect, evaluate, audit and train.
 
     Each recording is audited with the model of the fold that never saw its group. The saved model
-    is trained on everything, or on the training side of `split`.
+    is trained on everything, or on the training side of `split` or of the corpus's own split.
 
     out: a folder for report.html, results.json and model.safetensors.
     features: a feature set or its name, or several to compare, of which the first is kept.
 
-    >>> run("music/", out="results/").evaluate.balanced_accuracy  # doctest: +SKIP
+    >>> run("sounds/", out="results/").evaluate.balanced_accuracy  # doctest: +SKIP
     0.81
     """
     options = system_options(locals())
@@ -93,7 +94,7 @@ def run(
         paths = [Path(out, name) for name in OUTPUTS]
         check_outputs(Run.kind, paths, inputs, needed_bytes=_OUTPUT_BYTES)
 
-    prepared = prepare(corpus, split=split, tests=True, seed=seed, **options)
+    prepared = prepare(corpus, split=split, partition=partition, tests=True, seed=seed, **options)
     evaluation, held, extracted = evaluate_systems(
         prepared, grouped=grouped, folds=folds, seed=seed
     )
@@ -103,9 +104,9 @@ def run(
     audit = audit_survey(
         surveyed, models, changes, chosen, limit=limit, deep=deep, audio=audio, seed=seed
     )
-    model = held.models[0] if sides else final_model(extracted)
+    model = held.models[0] if sides and sides.has_sides else final_model(extracted)
     skipped = tuple(dict.fromkeys((*evaluation.skipped, *audit.skipped)))
-    result = Run(inspection, evaluation, audit, skipped, seed, model)
+    result = Run(evaluation.layout, inspection, evaluation, audit, skipped, seed, model)
     return result if out is None else save_run(result, out, Run.kind, audio=audio)
 
 

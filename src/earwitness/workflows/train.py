@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from earwitness.corpus.corpus import Corpus, input_files
+from earwitness.corpus.split import check_training_side, describe, keeps_groups
 from earwitness.evaluation.preparation import Prepared, prepare, system_options
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
 from earwitness.models.model import Model
@@ -22,6 +23,7 @@ from earwitness.runtime.results import Result
 class Training(Result):
     kind = "train"
 
+    layout: tuple[str, ...]  # what was taken as label, group and split
     path: str
     model: str
     labels: tuple[str, ...]
@@ -37,6 +39,7 @@ def train(
     corpus: Corpus | StrPath,
     *,
     split: StrPath | None = None,
+    partition: str | None = None,
     features: Any = "default",
     parameters: Mapping[str, Any] | None = None,
     bands: Iterable[tuple[float, float]] = (),
@@ -50,42 +53,54 @@ def train(
     seed: int = 0,
     **feature_parameters: Any,
 ) -> Model:
-    """Train a system on a corpus.
+    """Train a system on a corpus, or on the training side of its own split where it has one.
 
     split: a folder with train.txt and test.txt, to train on its training side alone.
+    partition: 'grouped' sets the corpus's own split aside, to learn from everything.
 
-    >>> train("music/", features="mfcc").save("genre.safetensors")  # doctest: +SKIP
+    >>> train("sounds/", features="mfcc").save("model.safetensors")  # doctest: +SKIP
     """
-    prepared = prepare(corpus, split=split, tests=False, seed=seed, **system_options(locals()))
-    extracted = _features(prepared)
+    prepared, extracted = _features(corpus, split, partition, seed=seed, **system_options(locals()))
     warn_skipped((*prepared.survey.skipped, *extracted.skipped))
     return final_model(extracted)
 
 
 def train_to_file(
-    corpus: Corpus | StrPath, out: StrPath, *, split: StrPath | None = None, **system: Any
+    corpus: Corpus | StrPath,
+    out: StrPath,
+    *,
+    split: StrPath | None = None,
+    partition: str | None = None,
+    **system: Any,
 ) -> Training:
     """As `train`, but save the model and say what went into it."""
     check_outputs(Training.kind, [out], input_files(corpus, system.get("dictionary"), split=split))
-    prepared = prepare(corpus, split=split, tests=False, **system)
-    extracted = _features(prepared)
+    prepared, extracted = _features(corpus, split, partition, **system)
+    surveyed, sides, _ = prepared
     model = final_model(extracted)
     write_outputs(Training.kind, {Path(out): model.to_bytes()})
     return Training(
+        describe(surveyed, sides),
         str(out),
         model.name,
         model.labels,
         len(extracted.usable),
         model.system.settings(),
         model.fitted.details,
-        (*prepared.survey.notes, *model.fitted.notes),
-        (*prepared.survey.skipped, *extracted.skipped),
+        (*(sides.notes if sides else ()), *surveyed.notes, *model.fitted.notes),
+        (*surveyed.skipped, *extracted.skipped),
     )
 
 
-def _features(prepared: Prepared) -> CorpusFeatures:
-    surveyed, split, [system] = prepared
-    return extract_corpus(system, surveyed.items, only=split.train if split else None)
+def _features(
+    corpus: Corpus | StrPath, split: StrPath | None, partition: str | None, **options: Any
+) -> tuple[Prepared, CorpusFeatures]:
+    keeps_groups(partition, fixed=split is not None)
+    prepared = prepare(corpus, split=split, partition=partition, tests=False, **options)
+    surveyed, sides, [system] = prepared
+    if sides:
+        check_training_side(sides)
+    return prepared, extract_corpus(system, surveyed.items, only=sides.train if sides else None)
 
 
 def final_model(features: CorpusFeatures) -> Model:
