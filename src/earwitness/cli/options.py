@@ -113,16 +113,49 @@ class NoRepeats(TyperCommand):
 
 def _corpus(
     corpus: Annotated[
-        Path, Argument(metavar="CORPUS", help="A folder with one subfolder a label, or a table.")
+        Path,
+        Argument(
+            metavar="CORPUS", help="A dataset's folder, one with a subfolder a label, or a table."
+        ),
     ],
     path_column: Annotated[
         str | None, Option(metavar="NAME", help="The table's column of paths.")
     ] = None,
     label_column: Annotated[
-        str | None, Option(metavar="NAME", help="The table's column of labels.")
+        str | None, Option(metavar="NAME", help="The column of labels, tags or numbers.")
     ] = None,
     group_column: Annotated[
-        str | None, Option(metavar="NAME", help="The table's column of artists or other groups.")
+        list[str] | None,
+        Option(metavar="NAME", help="A column of speakers, sites or other groups. Repeatable."),
+    ] = None,
+    start_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column of segments' starts, or none.")
+    ] = None,
+    end_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column of segments' ends.")
+    ] = None,
+    split_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column of train, valid and test, or none.")
+    ] = None,
+    fold_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column of folds, or none.")
+    ] = None,
+    label_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Its first group in a file's name is the label.")
+    ] = None,
+    group_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Its first group in a file's name is the group.")
+    ] = None,
+    task: Annotated[
+        Literal["multiclass", "multilabel", "regression"] | None,
+        Option(
+            metavar="TASK",
+            help="multiclass, multilabel or regression. [default: as the labels show]",
+        ),
+    ] = None,
+    table: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Which of the folder's tables lists its recordings, or none."),
     ] = None,
     audio_folder: Annotated[
         Path | None, Option(metavar="DIR", help="Where the table's paths start from.")
@@ -130,10 +163,23 @@ def _corpus(
 ) -> Any:
     from earwitness.corpus.corpus import Corpus
 
-    if not corpus.exists() and re.search(r"\.py:|^(hf|cmd):", str(corpus)):
+    if not corpus.exists() and re.search(r"\.py:|^(hf|cmd|onnx):", str(corpus)):
         raise UsageError(f"{corpus} is a model, where a corpus should be. MODEL comes first.")
-    columns = {"path_column": path_column, "label_column": label_column}
-    return Corpus.open(corpus, group_column=group_column, audio_folder=audio_folder, **columns)
+    return Corpus.open(
+        corpus,
+        path_column=path_column,
+        label_column=label_column,
+        group_column=group_column,
+        start_column=start_column,
+        end_column=end_column,
+        split_column=split_column,
+        fold_column=fold_column,
+        label_pattern=label_pattern,
+        group_pattern=group_pattern,
+        task=task,
+        table=table,
+        audio_folder=audio_folder,
+    )
 
 
 def _system(

@@ -1,7 +1,8 @@
-"""Text in cells: kept from running as a formula, read back unchanged, and parted into labels."""
+"""Text in cells: kept from running as a formula, read back unchanged, and read as values."""
 
 import csv
 import io
+import math
 import re
 from collections.abc import Container, Iterable, Sequence
 
@@ -10,6 +11,9 @@ _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 
 _LIST = re.compile(r"\[(.*)\]|\{(.*)\}", re.DOTALL)
 _QUOTED = re.compile(r"'[^']+'\s*[,;|]\s*'")
+_ENTRY = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,;|]+))""")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_CLOCK = re.compile(r"(\d+:){1,2}\d+(\.\d*)?")
 
 
 def escape_cell(text: str) -> str:
@@ -57,8 +61,9 @@ def labels_in(cell: str, others: Container[str]) -> list[str]:
 
 
 def protect_label(label: str, others: Container[str]) -> str:
-    """Mark one label that would be read as several, with the apostrophe of spreadsheets."""
-    return f"'{label}" if len(labels_in(label.lstrip("'"), others)) > 1 else label
+    """Mark a label that would be read as several or as a number, as spreadsheets mark text."""
+    bare = label.lstrip("'")
+    return f"'{label}" if len(labels_in(bare, others)) > 1 or is_decimal(bare) else label
 
 
 def read_labels(cell: str, others: Container[str]) -> list[str]:
@@ -66,6 +71,39 @@ def read_labels(cell: str, others: Container[str]) -> list[str]:
     if cell.startswith("'") and not _QUOTED.match(cell) and protect_label(cell, others) != cell:
         return [cell[1:]]
     return labels_in(cell, others)
+
+
+def tags_in(cell: str, separators: str) -> list[str]:
+    """The tags in a cell that is known to hold a list.
+
+    >>> tags_in("['Speech, male', 'Dog']", ","), tags_in("a, b", ","), tags_in("[]", ",")
+    (['Speech, male', 'Dog'], ['a', 'b'], [])
+    """
+    if listed := _LIST.fullmatch(cell):
+        entries = _ENTRY.findall(listed[1] or listed[2] or "")
+        return [tag for entry in entries if (tag := "".join(entry).strip())]
+    return _parts(cell, separators)
+
+
+def number_in(cell: str) -> float:
+    """NaN where the cell holds no finite number."""
+    number = float(cell) if _NUMBER.fullmatch(cell) else math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def is_decimal(cell: str) -> bool:
+    return number_in(cell) % 1 > 0
+
+
+def seconds_in(cell: str, unit: float = 1.0) -> float:
+    """A number of units, or a time on a clock. NaN where it is neither.
+
+    >>> seconds_in("1500", unit=0.001), seconds_in("1:02:03.5")
+    (1.5, 3723.5)
+    """
+    if _CLOCK.fullmatch(cell):
+        return sum(float(part) * 60**at for at, part in enumerate(reversed(cell.split(":"))))
+    return round(number_in(cell) * unit, 9)
 
 
 def _parts(text: str, separators: str) -> list[str]:

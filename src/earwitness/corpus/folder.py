@@ -6,9 +6,10 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
+from earwitness.corpus.conventions import side_in
 from earwitness.runtime.errors import EarwitnessError, Skipped
 from earwitness.runtime.files import StrPath
 
@@ -25,8 +26,12 @@ AUDIO_SUFFIXES = frozenset({
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
 def is_audio_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in AUDIO_SUFFIXES
+    return suffix_of(name) in AUDIO_SUFFIXES
 
 
 def audio_files(paths: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -48,8 +53,10 @@ def audio_files(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def walk(folder: Path) -> tuple[list[str], list[Skipped]]:
-    """The sorted relative names of the audio under `folder`, and the folders that would not open.
+def walk(
+    folder: Path, suffixes: Container[str] = AUDIO_SUFFIXES
+) -> tuple[list[str], list[Skipped]]:
+    """The sorted relative names of such files under `folder`, and the folders that would not open.
 
     Links are followed, but each real folder is entered once, by its own name where it has one.
     """
@@ -76,7 +83,7 @@ def walk(folder: Path) -> tuple[list[str], list[Skipped]]:
                 waiting.append(f"{prefix}{entry.name}/")
             elif entry.is_dir(follow_symlinks=False):
                 waiting.appendleft(f"{prefix}{entry.name}/")
-            elif is_audio_name(entry.name):
+            elif suffix_of(entry.name) in suffixes:
                 names.append(prefix + entry.name)
     return sorted(names), closed
 
@@ -113,59 +120,110 @@ class NameIndex:
         return found
 
 
+class AudioFolder:
+    """The audio under a folder, which is walked at most once, and only where it must be."""
+
+    def __init__(self, path: Path, names: list[str] | None = None) -> None:
+        self.path, self.prefix = path, os.path.join(path, "")  # noqa: PTH118
+        if names is not None:
+            self.names = names
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        return walk(self.path)[0]
+
+    def name(self, path: str) -> str:
+        return path.removeprefix(self.prefix).replace(os.sep, "/")
+
+    def search(self, typed: str) -> list[str]:
+        """The files whose paths end as `typed` does. An id may lack its leading zeros."""
+        found = [self.names[at] for at in self._index.find(typed)]
+        if not found and (number := _number(typed.strip())):
+            found = self._by_number.get(number, [])
+        return [self.prefix + name for name in found]
+
+    def described_by(self, table: Path) -> list[str]:
+        """The files that a table is named after, as `a.wav` for `a.Table.1.selections.txt`."""
+        name = table.stem
+        while not (found := self._index.find(name)) and (
+            cut := re.match(r"(.+)(\.[^.]*|[ _-][a-zA-Z]+)$", name)
+        ):
+            name = cut[1]
+        return [self.prefix + self.names[at] for at in found]
+
+    @functools.cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.names)
+
+    @functools.cached_property
+    def _by_number(self) -> dict[str | None, list[str]]:
+        names = defaultdict(list)
+        for name in self.names:
+            names[_number(name.rpartition("/")[2])].append(name)
+        return names
+
+
 class Locator:
     """Finds the files that a table names, from the folder that its paths start in."""
 
-    def __init__(self, folder: Path, listed: Sequence[str]) -> None:
-        self.folder = folder
-        self._prefix = os.path.join(folder, "")  # noqa: PTH118
+    def __init__(self, folder: Path, listed: Sequence[str], audio: AudioFolder) -> None:
+        self._prefix, self._audio = os.path.join(folder, ""), audio  # noqa: PTH118
         sample = listed[:: 1 + len(listed) // 200]
         # Where most paths are right as they stand, one that is not must be reported, not guessed.
         self._searches = 2 * sum(bool(self._as_typed(typed)) for typed in sample) < len(sample)
 
-    def find(self, typed: str, label: str) -> list[str]:
+    def find(self, typed: str, label: str = "", side: str | None = None) -> list[str]:
         """The one file that is meant, or none, or the several that fit equally well."""
         if found := self._as_typed(typed):
             return found
-        names, index = self._index
-        found, parts = [names[at] for at in index.find(typed)], _parts(typed)
+        found = self._audio.search(typed)
         if not self._searches:
-            found = [name for name in found if _folded(_parts(name)) == _folded(parts)]
-        elif len(found) > 1:
-            found = [names[at] for at in index.find(f"{label}/{typed.strip()}")] or found
-        return [self._prefix + name for name in found]
-
-    def _as_typed(self, typed: str) -> list[str]:
-        if os.path.lexists(path := self._joined(typed)):
-            return [path]
-        return [
-            path for path in map(self._joined, self._spellings(typed)) if os.path.lexists(path)
-        ][:1]
+            meant = _folded(_parts(self.expected(typed)))
+            return [path for path in found if _folded(_parts(path)) == meant]
+        if len(found) > 1 and label:
+            found = self._audio.search(f"{label}/{typed.strip()}") or found
+        if len(found) > 1:
+            found = [path for path in found if path.startswith(self._prefix)] or found
+        if len(found) > 1 and side:
+            folders = {path: self._audio.name(path).split("/")[:-1] for path in found}
+            found = [path for path in found if side in map(side_in, folders[path])] or found
+        return found
 
     def expected(self, typed: str) -> str:
-        return self._joined(self._spellings(typed)[0])
+        return self._joined(_spellings(typed)[0])
 
-    def name(self, path: str) -> str:
-        return path.removeprefix(self._prefix).replace(os.sep, "/")
-
-    @functools.cached_property
-    def _index(self) -> tuple[list[str], NameIndex]:
-        names = walk(self.folder)[0]
-        return names, NameIndex(names)
-
-    def _joined(self, name: str) -> str:
-        path = self.folder / name.replace("\0", "")
-        return str(Path(os.path.realpath(path.parent), path.name) if ".." in path.parts else path)
+    def _as_typed(self, typed: str) -> list[str]:
+        if self._is_file(path := self._joined(typed)):
+            return [path]
+        others = (self._joined(each) for each in _spellings(typed) if each != typed)
+        return list(filter(self._is_file, others))[:1]
 
     @staticmethod
-    def _spellings(typed: str) -> list[str]:
-        tidy = os.path.expanduser(typed.strip().replace("\\", "/").replace("\0", ""))  # noqa: PTH111
-        forms = [unicodedata.normalize("NFC", tidy), unicodedata.normalize("NFD", tidy)]
-        return [tidy, *forms, _with_bytes(typed)]
+    def _is_file(path: str) -> bool:
+        return os.path.lexists(path) and (is_audio_name(path) or not os.path.isdir(path))  # noqa: PTH112
+
+    def _joined(self, name: str) -> str:
+        if os.sep == "/" and not re.search(r"(^|/)[./]|\0", name):  # a Path takes 20 times as long
+            return self._prefix + name
+        path = Path(self._prefix, name.replace("\0", ""))
+        return str(Path(os.path.realpath(path.parent), path.name) if ".." in path.parts else path)
+
+
+def _spellings(typed: str) -> list[str]:
+    tidy = os.path.expanduser(typed.strip().replace("\\", "/").replace("\0", ""))  # noqa: PTH111
+    forms = [unicodedata.normalize("NFC", tidy), unicodedata.normalize("NFD", tidy)]
+    return [tidy, *forms, _with_bytes(typed)]
+
+
+def _number(name: str) -> str | None:
+    stem = _stem((name,))[0]
+    return stem.lstrip("0") or "0" if stem.isdecimal() else None
 
 
 def _with_bytes(typed: str) -> str:
     """Undo the escapes that we write for the bytes of a file name that are no Unicode."""
+    if "\\" not in typed:
+        return typed
     return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), typed)
 
 

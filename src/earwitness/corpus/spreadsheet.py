@@ -1,7 +1,9 @@
-"""From a text file or a workbook to rows of text."""
+"""From a text file, a workbook, JSON or Parquet to rows of text."""
 
 import csv
 import io
+import itertools
+import json
 import re
 import zipfile
 import zlib
@@ -10,12 +12,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from earwitness.corpus.conventions import plain, rank
 from earwitness.corpus.rules import MAX_ROWS
 from earwitness.runtime.errors import EarwitnessError
+from earwitness.runtime.registry import listed
 
 MAX_BYTES = 500_000_000
 MAX_CELLS = 50_000_000
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_JSON = {".json", ".jsonl", ".ndjson"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", *_JSON, *_WORKBOOKS}
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 Rows = Iterator[list[str]]
@@ -33,6 +39,8 @@ class Grid(NamedTuple):
     sheet: str
     rows: Rows
     merges: Sequence[Merge] = ()
+    decimal_commas: bool = False  # whether 1,5 is a number
+    first: int = 1  # the number of the first row: 0 for a header that is no row of the file
 
 
 def read_text(path: Path) -> str:
@@ -53,12 +61,16 @@ def readings_of(path: Path) -> list[Grid]:
     """Every way to read a table: a workbook's sheets by name, or text under each delimiter."""
     if path.suffix.lower() in _WORKBOOKS:
         return _sheets(path)
+    if path.suffix.lower() == ".parquet":
+        return [_record_grid(_parquet_records(path))]
     text = read_text(path)
+    if path.suffix.lower() in _JSON:
+        return [_record_grid(_json_records(text, path))]
     if max(text.count("\n"), text.count("\r")) > MAX_ROWS + 1:
         raise EarwitnessError(
             f"{path} has more than the limit of {MAX_ROWS:,} rows. Divide it into parts."
         )
-    return [Grid("", _delimited(text, delimiter, path)) for delimiter in ",;\t|"]
+    return [Grid("", _delimited(text, mark, path), (), mark != ",") for mark in ",;\t|"]
 
 
 def filled(rows: NumberedRows, merges: Iterable[Merge]) -> NumberedRows:
@@ -91,7 +103,14 @@ def _read(path: Path) -> bytes:
 
 
 def _delimited(text: str, delimiter: str, path: Path) -> Rows:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE
+        if delimiter == "\t" and _has_bare_quotes(text)
+        else csv.QUOTE_MINIMAL,
+    )
     try:
         yield from reader
     except csv.Error as error:
@@ -99,6 +118,88 @@ def _delimited(text: str, delimiter: str, path: Path) -> Rows:
             f"{path} cannot be read as a table at line {reader.line_num}: {error}.\n"
             "Look for a quotation mark that is never closed, or save it again as CSV."
         ) from error
+
+
+def _has_bare_quotes(text: str) -> bool:
+    """Whether every line is a whole row although some quotation marks do not pair."""
+    lines = list(filter(None, text.split("\n"))) if '"' in text else []
+    is_even = len({line.count("\t") for line in lines}) == 1
+    return is_even and any(line.count('"') % 2 for line in lines)
+
+
+def _json_records(text: str, path: Path) -> list[Any]:
+    """JSON Lines, a list of records, lists of them by side, columns, or records or labels by id."""
+    decoder, values, at = json.JSONDecoder(), [], 0
+    try:
+        while found := re.compile(r"\S").search(text, at):
+            value, at = decoder.raw_decode(text, found.start())
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        raise EarwitnessError(f"{path} cannot be read as JSON ({error}). Save it again.") from error
+    if len(values) != 1 or path.suffix.lower() != ".json":
+        return values
+    if not isinstance(whole := values[0], dict):
+        return whole if isinstance(whole, list) else []
+    lists = {
+        key: value
+        for key, value in whole.items()
+        if isinstance(value, list) and value and all(isinstance(each, dict) for each in value)
+    }
+    if len(lists) == 1:
+        return lists.popitem()[1]
+    if lists:
+        return [{"split": key, **record} for key, records in lists.items() for record in records]
+    if any(rank("path", plain(key)) in (0, 1) for key in whole):  # by column, as pandas writes
+        cells = [
+            each if isinstance(each, dict) else dict(enumerate(listed(each)))
+            for each in whole.values()
+        ]
+        return [dict(zip(whole, (each.get(at) for each in cells), strict=True)) for at in cells[0]]
+    return [
+        {"key": key, **(value if isinstance(value, dict) else {"label": value})}
+        for key, value in whole.items()
+    ]
+
+
+def _parquet_records(path: Path) -> list[Any]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise EarwitnessError(
+            f"{path} is a Parquet file, and reading one needs pyarrow.\n"
+            "Run: pip install 'earwitness[parquet]'"
+        ) from None
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(_read(path)))
+        if file.metadata.num_rows > MAX_ROWS or (
+            file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS
+        ):
+            raise EarwitnessError(
+                f"{path} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
+                "Divide it into parts."
+            )
+        return file.read().to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise EarwitnessError(
+            f"{path} cannot be read as Parquet ({error}). Save it again."
+        ) from error
+
+
+def _record_grid(records: list[Any]) -> Grid:
+    flat = [dict(_fields(each if isinstance(each, dict) else {"path": each})) for each in records]
+    header = list(dict.fromkeys(key for record in flat for key in record))
+    rows = ([record.get(key, "") for key in header] for record in flat)
+    return Grid("", itertools.chain([header], rows), first=0)
+
+
+def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _fields(value, f"{prefix}{key}.")
+        elif isinstance(value, list):
+            yield prefix + key, json.dumps(list(map(_cell, value)), ensure_ascii=False)
+        elif not isinstance(value, bytes):
+            yield prefix + key, "" if value is None or value != value else _cell(value)
 
 
 def _sheets(path: Path) -> list[Grid]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ARGUMENTS = {
-    "corpus": "a `Corpus`, or the path of a folder with one subfolder a label, or of a table.",
+    "corpus": "a `Corpus`, or the path of a dataset's folder or of a table, as in `Corpus.open`.",
     "model": "a `Model`, a `function(samples, sample_rate)`, an `External`, a scikit-learn "
     "pipeline, or a name: a saved model's path, 'file.py:name', 'hf:NAME' or 'cmd:COMMAND'.",
     "split": "a folder with train.txt, test.txt and perhaps valid.txt, to use in place of folds.",

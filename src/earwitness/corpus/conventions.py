@@ -1,0 +1,193 @@
+"""What the names of columns, folders and files usually mean. No other file knows such a name."""
+
+import functools
+import re
+from collections.abc import Collection, Sequence
+
+_ARTISTS = "artist|artistname|performer|singer|band|musician|vocalist"
+_SOURCES = "(src|source)(file|id|recording)(name)?|fsid|freesoundid"
+_UNIT = "(time)?(in)?(s|secs?|seconds|ms|msec|millis|milliseconds)?"
+
+# For each role, patterns for a header in its `plain` form. An earlier one wins over a later one.
+# Roles take their columns in this order.
+_ROLES = {
+    "path": [
+        "path",
+        "(relative|audio|audiofile|file|wav)?path|(audio|slice)?filename|(audio|wav)?file|fname"
+        "|audio|wav|recording",
+        ".*(path|file|filename|id)|name|key|ytid|track|utt|utterance",
+    ],
+    "label": [
+        "label",
+        "primarylabel|genretop",
+        "label|genre|class|category|classname|classlabel|labelname",
+        "(scene|event|positive)label",
+        "tag",
+        "species|speciescode|emotion|scene|annotation|word|ebirdcode",
+        "target|classid|labelid",
+    ],
+    "group": ["group", "group|groupid"],
+    "artist": [
+        "artist",
+        f"{_ARTISTS}|speaker|speakername|givengroup",
+        "(artist|speaker|spk|client)id|(actor|subject|participant|patient)(id)?",
+        f"author|recordist|uploader|{_SOURCES}",
+    ],
+    "split": ["split", "set|subset|partition|splitname|datasplit|fold"],
+    "fold": ["fold", "(cv|k|test)fold|fold(id|number)|split"],
+    "start": [
+        f"fileoffset{_UNIT}",
+        f"(segment|event|t)?(start|begin|onset){_UNIT}|tmin",
+        f"offset{_UNIT}",
+    ],
+    "end": [f"(segment|event|t)?(end|stop){_UNIT}|tmax", f"offset{_UNIT}"],
+    "duration": [f"(duration|length|delta){_UNIT}|seconds"],
+}
+ROLES = tuple(_ROLES)
+_PATTERNS = {
+    role: [re.compile(each if each == role else f"(?:{each})s?") for each in patterns]
+    for role, patterns in _ROLES.items()
+}
+# From this place in a role's list on, a name is too vague to settle the role by itself.
+VAGUE = {"path": 2, "label": 4, "artist": 3, "split": 1, "fold": 1}
+
+# The columns of a table with no header, by the kinds of its cells: audio, number or text.
+HEADERLESS = {
+    "at": ["path", "label"],
+    "an": ["path", "label"],
+    "annt": ["path", "start", "end", "label"],
+    "nnt": ["start", "end", "label"],
+    "nnn": ["start", "end", "label"],
+    "nn": ["start", "end"],
+}
+
+_SIDES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["valid", "validation", "val", "dev", "devel", "development"], "valid"),
+    **dict.fromkeys(["test", "testing", "eval", "evaluate", "evaluation"], "test"),
+}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_FOLD = re.compile(r"(?<![a-z])fold[ _-]?(\d+)", re.IGNORECASE)
+_SHARD = re.compile(r"(.*[ ._-])?(shard|part|chunk|batch|split|dis[ck]|cd|vol)[ _-]?\d+", re.I)
+_PERSON = re.compile(r"(actor|subject|participant|patient|session)[ _-]?\d+", re.IGNORECASE)
+_CONTAINERS = re.compile(r"(audio|wave?|mp3|flac|clip|data|dataset|recording|file|sound)s?(files)?")
+_TABLE_FOLDERS = re.compile(r".*(meta|metadata|annotation|label|groundtruth|setup|csv|table)s?")
+NO_TAG_FOLDERS = {"noise", "other", "background", "silence"}  # beside folders such as `A,B`
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@functools.lru_cache(maxsize=4096)
+def rank(role: str, name: str) -> int | None:
+    """How usual a plain name is for a role, from 0. None where it is no name of that role."""
+    return next((at for at, each in enumerate(_PATTERNS[role]) if each.fullmatch(name)), None)
+
+
+def names_artists(header: str) -> bool:
+    return bool(re.fullmatch(rf"(?:{_ARTISTS}|composer|.*artist)s?(?:names?)?", plain(header)))
+
+
+def names_tags(header: str) -> bool:
+    return plain(header).endswith("tags")
+
+
+def is_plural(header: str) -> bool:
+    return plain(header).endswith(("tags", "labels", "genres", "classes", "categories"))
+
+
+def is_numbered_label(header: str) -> bool:
+    return bool(re.fullmatch(r"(tag|label|genre|class)\d+", plain(header)))
+
+
+def is_written_by_us(header: str) -> bool:
+    return header == "predicted"
+
+
+def seconds_per_unit(header: str) -> float:
+    return 0.001 if re.search(r"(ms|msec|millis|milliseconds)$", plain(header)) else 1.0
+
+
+def group_noun(header: str) -> str:
+    """What a header calls one group.
+
+    >>> [group_noun(header) for header in ("Site_ID", "speakers", "fsID", "id")]
+    ['site', 'speaker', 'source', 'group']
+    """
+    if re.fullmatch(_SOURCES, plain(header)):
+        return "source"
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", header).lower().strip()
+    return re.sub(r"^given | ?\b(?:id|name)s?$|(?<![isu])(?<!ie)s$", "", words) or "group"
+
+
+def side_named(word: str) -> str | None:
+    """The side that a cell names: "train", "valid" or "test"."""
+    return _SIDES.get(word.lower())
+
+
+@functools.lru_cache(maxsize=4096)
+def side_in(name: str) -> str | None:
+    """The side that a word in a file's or folder's name stands for.
+
+    >>> [side_in(name) for name in ("nsynth-test", "TrainingData", "train_test", "contest")]
+    ['test', 'train', None, None]
+    """
+    sides = set(map(side_named, _WORD.findall(name))) - {None}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def fold_in(name: str) -> str | None:
+    return str(int(found[1])) if (found := _FOLD.search(name)) else None
+
+
+def without_part(name: str) -> str:
+    """The same text for the tables of all sides, folds and shards of one data set."""
+    name = re.sub(r"\d+-of-\d+[\w-]*", "", _FOLD.sub("", name))
+    return _WORD.sub(lambda word: "" if side_named(word[0]) else word[0], name)
+
+
+def holds_tables(folder: str) -> bool:
+    """Whether a folder's name says that the audio lies beside it."""
+    return bool(_TABLE_FOLDERS.fullmatch(plain(folder)))
+
+
+def is_example_table(name: str) -> bool:
+    return "submission" in name.lower()
+
+
+def is_set_aside(folder: str) -> bool:
+    return len(folder) > 2 and folder[0] == folder[-1] == "_"
+
+
+def person_noun(folder: str) -> str | None:
+    return found[1].lower() if (found := _PERSON.fullmatch(folder)) else None
+
+
+def folder_role(folders: Collection[str], files: Sequence[tuple[str, str]], deeper: bool) -> str:
+    """What the `folders` at one depth are: "split", "fold", "group", "container" or "label".
+
+    files: for each recording, its folder at that depth and its name without the extension.
+    deeper: whether the folders hold further folders.
+    """
+    sides = {side_in(folder) for folder in folders}
+    if len(set(map(side_named, folders)) - {None}) > 1 or (None not in sides and len(sides) > 1):
+        return "split"
+    if all(map(fold_in, folders)):
+        return "fold"
+    if all(map(person_noun, folders)):
+        return "group"
+    if len(folders) == 1 and (deeper or _CONTAINERS.fullmatch(plain(*folders))):
+        return "container"
+    numbered = all(re.fullmatch(r"\d{2,}", folder) for folder in folders)
+    by_id = numbered and all(
+        stem.isdecimal() and len(stem) > len(folder) and folder in (stem[: len(folder)], stem[-2:])
+        for folder, stem in files
+    )
+    by_hash = set(folders) == set("0123456789abcdef") or (numbered and "000" in folders)
+    return "container" if by_id or by_hash or all(map(_SHARD.fullmatch, folders)) else "label"
+
+
+def is_common(several: int, recordings: int) -> bool:
+    """Whether so many recordings have several labels that they are no slips."""
+    return several > 1 + recordings / 10

@@ -1,0 +1,127 @@
+"""What the folders and the name of a file say of it: its label, side, fold and group."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+
+from earwitness.corpus import conventions
+from earwitness.corpus.folder import AudioFolder
+from earwitness.corpus.groups import Origin
+from earwitness.corpus.item import Item
+from earwitness.corpus.listing import Listing
+from earwitness.runtime.errors import Skipped, UsageError
+from earwitness.runtime.notes import Note
+
+Folders = dict[str, list[str | None]]  # for each role, the folder that gives it to each file
+
+
+def folder_roles(names: Sequence[str]) -> Folders:
+    """Each depth has one role. The first that is no side, fold, group or container is the label."""
+    parts = [name.split("/") for name in names]
+    roles: Folders = {}
+    for depth in range(max(map(len, parts), default=1) - 1):
+        inside = [each for each in parts if len(each) > depth + 1]
+        if 2 * len(inside) < len(parts):  # a plain folder of files, with a stray subfolder
+            break
+        files = [(each[depth], each[-1].rpartition(".")[0]) for each in inside]
+        deeper = 2 * sum(len(each) > depth + 2 for each in inside) > len(inside)
+        role = conventions.folder_role({folder for folder, _ in files}, files, deeper)
+        roles.setdefault(role, [each[depth] if len(each) > depth + 1 else None for each in parts])
+    return roles
+
+
+def read_folder(audio: AudioFolder, task: str | None) -> Listing:
+    listing, names = Listing([]), []
+    for name in audio.names:
+        if aside := next(filter(conventions.is_set_aside, name.split("/")[:-1]), None):
+            reason = Note("corpus.set_aside", folder=aside)
+            listing.skipped.append(Skipped(audio.prefix + name, reason))
+        else:
+            names.append(name)
+    roles, nothing = folder_roles(names), [None] * len(names)
+    labels, groups = roles.get("label", nothing), roles.get("group", nothing)
+    tags, listing.task = _tags(set(filter(None, labels)), task)
+    listing.items = [
+        Item(str(audio.path / name), name, tags=tags.get(label), origin=Origin(group=group))
+        for name, label, group in zip(names, labels, groups, strict=True)
+    ]
+    listing.sources = {role: Note("corpus.folders") for role in roles.keys() & {"label", "group"}}
+    if "group" in roles:
+        listing.group_name = conventions.person_noun(next(filter(None, groups))) or "group"
+    return listing
+
+
+def add_folder_split(listing: Listing) -> None:
+    """Take sides and folds from the folders, where nothing else gives any."""
+    if has_split(listing):
+        return
+    roles = folder_roles([item.name for item in listing.items])
+    for role, read in (("split", conventions.side_in), ("fold", conventions.fold_in)):
+        if role in roles:
+            listing.sources[role] = Note("corpus.folders")
+            listing.items = [
+                replace(item, **{role: folder and read(folder)})  # type: ignore[arg-type]
+                for item, folder in zip(listing.items, roles[role], strict=True)
+            ]
+
+
+def has_split(listing: Listing) -> bool:
+    return len({(item.split, item.fold) for item in listing.items} - {(None, None)}) > 1
+
+
+def _tags(
+    folders: set[str], task: str | None
+) -> tuple[dict[str | None, tuple[str, ...]], str | None]:
+    """Each folder's labels. Beside the folder `A`, `A,B` means both, and `-A` means not A."""
+    text = {folder: unicodedata.normalize("NFC", folder).strip() for folder in folders}
+    parts = {
+        folder: tuple(filter(None, map(str.strip, text[folder].split(",")))) for folder in text
+    }
+    known = {each[0] for each in parts.values() if len(each) == 1}
+    absent = {f"-{tag}" for tag in known if tag[0].isalpha()}
+    shown = any(
+        (len(each) > 1 and known & set(each)) or absent & set(each) for each in parts.values()
+    )
+    if task != "multilabel" and (task or not shown):
+        return {folder: (text[folder],) for folder in folders if text[folder]}, task or "multiclass"
+    return {
+        folder: tuple(
+            tag for tag in each if tag[0] != "-" and tag.lower() not in conventions.NO_TAG_FOLDERS
+        )
+        for folder, each in parts.items()
+    }, "multilabel"
+
+
+def add_pattern(listing: Listing, role: str, pattern: str) -> None:
+    """Take each "label" or "group" from the file's name, or else from its folders too."""
+    try:
+        search = re.compile(pattern).search
+    except (re.error, TypeError) as error:
+        raise UsageError(
+            Note("corpus.bad_pattern", pattern=pattern, role=role, error=error)
+        ) from None
+    items = listing.items
+    found = [search(item.name.rpartition("/")[2]) for item in items]
+    found = found if any(found) else [search(item.name) for item in items]
+    values = [match and match[min(match.re.groups, 1)] for match in found]
+    if unmatched := [item.name for item, value in zip(items, values, strict=True) if not value]:
+        note = Note("corpus.unmatched", pattern=pattern, role=role, names=unmatched)
+        if len(unmatched) == len(items):
+            raise UsageError(note)
+        listing.warnings.append(note)
+
+    def changed(item: Item, value: str | None) -> Item:
+        if role == "label":
+            return replace(item, tags=(value,) if value else None)
+        if value and "group" in listing.sources:
+            return replace(item, more_groups=(*item.more_groups, f"{pattern}:{value}"))
+        return replace(item, origin=Origin(group=value)) if value else item
+
+    listing.items = [changed(item, value) for item, value in zip(items, values, strict=True)]
+    source = Note("corpus.pattern", pattern=pattern)
+    if role == "label":
+        listing.task, listing.sources[role] = None, source
+    else:
+        listing.sources[role] = ", ".join(filter(None, [listing.sources.get(role), source]))
+        listing.group_name = "group"
