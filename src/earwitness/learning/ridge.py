@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from earwitness.learning.base import (
     damaged,
     stored_array,
 )
-from earwitness.learning.distances import squared_distances
-from earwitness.learning.ridge_solver import ExactSolver, NystromSolver
+from earwitness.learning.distances import row_blocks, squared_distances
+from earwitness.learning.ridge_solver import ExactSolver, NystromSolver, precision
 from earwitness.learning.ridge_targets import TARGETS, Targets
 from earwitness.learning.ridge_tuning import Hyperparameters, search
 from earwitness.runtime.cache import Arrays
@@ -25,7 +25,8 @@ from earwitness.runtime.checks import check_number
 from earwitness.runtime.notes import Note
 
 MAX_CENTRES = 20_000
-_SEARCH_ROWS = 1500
+_SEARCH_ROWS = 600
+_SEARCH_RUN = 8  # rows of a label. Of very many labels, the search sees some well and not all badly
 _BATCH_ROWS = 2048
 _LARGEST_DEVIATION = 3  # so that one wild dimension cannot put a row far from all others
 _CALIBRATED_VALUES = 1 << 23  # held-out rows times columns
@@ -50,31 +51,25 @@ class RidgeLearner(Learner):
         rng, kind = np.random.default_rng(self.seed), TARGETS[examples.task]
         examples = replace(examples, groups=kind.held_out_groups(examples))
         targets, rows = kind(examples), _rows(examples.bags)
-        order = _stratified_order(examples.labels, rng)
-        searched, chosen = np.sort(order[:_SEARCH_ROWS]), np.sort(order[: self.max_centres])
+        searched = _stratified_sample(examples.labels, _SEARCH_ROWS, _SEARCH_RUN, rng)
+        chosen = _stratified_sample(examples.labels, self.max_centres, 1, rng)
         arrays = _standardisation(rows[chosen])
         # Model files call the weight of each dimension its stretch.
-        tuned, arrays["stretch"] = _tune(examples.take(searched), arrays)
-        arrays["centres"] = _standardised(rows[chosen], arrays) * arrays["stretch"]
+        tuned, arrays["stretch"], settings = _tune(examples.take(searched), arrays)
+        arrays["centres"] = _mapped(rows[chosen], arrays)
 
-        kernel = np.exp(-_distances_among(arrays["centres"]))
         notes: tuple[str, ...] = ()
         if len(chosen) == len(examples):
-            exact, scored = _fit_exactly(targets, kernel, tuned.ridge), targets.scored()
+            dtype = precision(len(rows), tuned.ridge / targets.weights.max(), tuned.gammas.sum())
+            exact = _fit_exactly(targets, _kernel(arrays["centres"].astype(dtype)), tuned.ridge)
+            scored = _not_too_many(targets.scored(), targets, rng)
             coefficients, held_out = exact.coefficients, exact.held_out[scored]
         else:
-            solver = NystromSolver(kernel, targets.n_columns, tuned.ridge)
-            coefficients, held_out, scored = _fit_low_rank(targets, solver, rows, arrays, rng)
+            coefficients, held_out, scored = _fit_low_rank(targets, rows, arrays, tuned.ridge, rng)
             notes = (Note("learning.low_rank", rows=len(examples)),)
 
-        outputs, calibrated = targets.outputs(coefficients, held_out, scored)
-        details = {
-            "task": examples.task,
-            "gamma": float(tuned.gammas.sum()),
-            "ridge": tuned.ridge,
-            "block_weights": (tuned.gammas / tuned.gammas.sum()).tolist(),
-        }
-        return Fitted(arrays | outputs, details | calibrated, notes)
+        outputs, details = targets.outputs(coefficients, held_out, scored)
+        return Fitted(arrays | outputs, {"task": examples.task} | settings | details, notes)
 
     def scores(self, fitted: Fitted, bags: Bags) -> np.ndarray:
         """`(bags, n_labels)`: the probabilities of labels or of tags, or the predicted numbers."""
@@ -96,7 +91,11 @@ def _held_out_loss(
     targets: Targets, kernel: np.ndarray, ridge: float
 ) -> tuple[float, np.ndarray, float]:
     """The held-out loss, and its gradient by the kernel and the log ridge."""
-    solver, scored = _fit_exactly(targets, kernel, ridge), targets.scored()
+    dtype = precision(len(kernel), ridge / targets.weights.max(), 1)
+    solver, scored = (
+        _fit_exactly(targets, kernel.astype(dtype, copy=False), ridge),
+        targets.scored(),
+    )
     calibration = targets.calibrate(solver.held_out[scored], scored)
     gradient = np.zeros_like(solver.held_out)
     gradient[scored] = calibration.gradient
@@ -105,16 +104,13 @@ def _held_out_loss(
 
 
 def _fit_low_rank(
-    targets: Targets,
-    solver: NystromSolver,
-    rows: np.ndarray,
-    arrays: Arrays,
-    rng: np.random.Generator,
+    targets: Targets, rows: np.ndarray, arrays: Arrays, ridge: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The coefficients, and the scores and indices of rows from a fifth of the groups.
 
     Those groups are scored first, and only then learned from as well.
     """
+    solver = NystromSolver(_kernel(arrays["centres"].astype(np.float64)), targets.n_columns, ridge)
     names = np.unique(targets.groups)
     aside = np.isin(targets.groups, rng.permutation(names)[: max(1, len(names) // 5)])
 
@@ -124,22 +120,39 @@ def _fit_low_rank(
         return solver.solve()
 
     coefficients = learn(np.flatnonzero(~aside))
-    scored = rng.permutation(targets.scored(aside))[: _CALIBRATED_VALUES // targets.n_columns]
+    scored = _not_too_many(targets.scored(aside), targets, rng)
     held_out = [kernel @ coefficients for _, kernel in _kernel_batches(rows, scored, arrays)]
     return learn(np.flatnonzero(aside)), np.concatenate([coefficients[:0], *held_out]), scored
 
 
-def _tune(examples: Examples, arrays: Arrays) -> tuple[Hyperparameters, np.ndarray]:
-    """The best hyperparameters for these rows, and the weight that they give each dimension."""
-    rows, blocks = _standardised(_rows(examples.bags), arrays), examples.blocks
-    numbers, blocks = np.unique(blocks, return_inverse=True)
-    distances = np.stack([_distances_among(rows[:, blocks == n]) for n in range(len(numbers))])
+def _not_too_many(scored: np.ndarray, targets: Targets, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.permutation(scored)[: _CALIBRATED_VALUES // targets.n_columns])
+
+
+def _tune(examples: Examples, arrays: Arrays) -> tuple[Hyperparameters, np.ndarray, dict[str, Any]]:
+    """The best hyperparameters for these rows, each dimension's weight, and both as details."""
+    rows = _standardised(_rows(examples.bags), arrays)
+    sets = np.zeros_like(examples.blocks) if examples.sets is None else examples.sets
+    numbered = [np.unique(each, return_inverse=True)[1] for each in (sets, examples.blocks)]
+    (sets, _), blocks = np.unique(numbered, axis=1, return_inverse=True)
+    blocks = blocks.ravel()
     # The mean distance before clipping. The one after it can be tiny, and would then magnify the
     # rare rows that move in a block where the others stand still.
     typical = 2 * np.maximum(np.bincount(blocks, arrays["scale"] > 0), 1)
-    distances /= typical[:, None, None]
-    tuned = search(functools.partial(_held_out_loss, TARGETS[examples.task](examples)), distances)
-    return tuned, np.sqrt(tuned.gammas / typical).astype(np.float32)[blocks]
+    distances = np.empty((len(sets), len(rows), len(rows)), np.float32)
+    for block, distance in enumerate(distances):
+        # In float64, as a narrow kernel would magnify float32's cancellation.
+        distance[:] = squared_distances(rows[:, blocks == block] / np.sqrt(typical[block]))
+    loss = functools.partial(_held_out_loss, TARGETS[examples.task](examples))
+    tuned = search(loss, distances, sets)
+    weights = tuned.gammas / tuned.gammas.sum()
+    details = {
+        "gamma": float(tuned.gammas.sum()),
+        "ridge": tuned.ridge,
+        "block_weights": weights.tolist(),
+        "set_weights": np.bincount(sets, weights).tolist(),
+    }
+    return tuned, np.sqrt(tuned.gammas / typical).astype(np.float32)[blocks], details
 
 
 @functools.lru_cache(maxsize=1)
@@ -156,36 +169,47 @@ def _checked_arrays(fitted: Fitted) -> Arrays:
         stored_array(fitted.arrays, "thresholds", np.float64, n_labels)
     for name in ("mean", "scale", "stretch"):
         stored_array(fitted.arrays, name, np.float32, n_dims)
-    return {name: array.astype(np.float64) for name, array in fitted.arrays.items()}
+    return {name: array.astype(np.float64, copy=False) for name, array in fitted.arrays.items()}
 
 
 def _rows(bags: Bags) -> np.ndarray:
     return np.asarray(bags, np.float32)[:, 0]
 
 
-def _stratified_order(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A random order in which the labels take turns, so that any sample holds the rare ones."""
+def _stratified_sample(
+    labels: np.ndarray, size: int, run: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Random rows. The labels take turns to give a `run` of them, so that rare ones are there."""
+    labels = rng.permutation(labels.max() + 1)[labels]
     order = np.lexsort((rng.random(len(labels)), labels))
     turns = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return order[np.argsort(turns, kind="stable")]
+    return np.sort(order[np.argsort(turns // run, kind="stable")][:size])
 
 
 def _standardisation(rows: np.ndarray) -> Arrays:
     mean = rows.mean(axis=0, dtype=np.float64)
-    deviation = rows.std(axis=0, dtype=np.float64)
+    squares = sum(np.square(rows[block] - mean).sum(axis=0) for block in row_blocks(*rows.shape))
+    deviation = np.sqrt(squares / len(rows))
     varies = deviation > 1e-6 * np.abs(mean) + 1e-30  # by more than rounding
     scale = np.divide(1, deviation, out=np.zeros_like(mean), where=varies)
     return {"mean": mean.astype(np.float32), "scale": scale.astype(np.float32)}
 
 
 def _standardised(rows: np.ndarray, arrays: Arrays) -> np.ndarray:
-    deviations = (rows - arrays["mean"]) * arrays["scale"]
+    deviations = rows - arrays["mean"]
+    deviations *= arrays["scale"]
     return np.clip(deviations, -_LARGEST_DEVIATION, _LARGEST_DEVIATION, out=deviations)
 
 
-def _distances_among(rows: np.ndarray) -> np.ndarray:
-    """Worked out in float64, as a narrow kernel would magnify float32's cancellation."""
-    return squared_distances(rows.astype(np.float64)).astype(np.float32)
+def _mapped(rows: np.ndarray, arrays: Arrays) -> np.ndarray:
+    mapped = _standardised(rows, arrays)
+    mapped *= arrays["stretch"]
+    return mapped
+
+
+def _kernel(rows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+    distances = squared_distances(rows, others)
+    return np.exp(np.negative(distances, out=distances), out=distances)
 
 
 def _kernel_batches(
@@ -194,5 +218,4 @@ def _kernel_batches(
     """Some indices at a time, with the kernel from their rows to the centres."""
     for start in range(0, len(indices), _BATCH_ROWS):
         batch = indices[start : start + _BATCH_ROWS]
-        weighted = _standardised(rows[batch], arrays) * arrays["stretch"]
-        yield batch, np.exp(-squared_distances(weighted, arrays["centres"]))
+        yield batch, _kernel(_mapped(rows[batch], arrays), arrays["centres"])

@@ -13,6 +13,8 @@ _TIE = np.array([-_PRIOR[1] / _PRIOR[0], 1])
 _PRECISION = np.diag([0.02, 0]) + 2 * np.outer(_TIE, _TIE)
 _LEAST_INVERSE_TEMPERATURE = 0.5  # the order of the scores stands even where they seem useless
 
+_SPREAD_OF_MIXING, _SPREAD_OF_BIAS = 0.2, 0.5  # of what a label takes from each score, and its bias
+
 # A tag's logit is that of its share, plus a shift, plus a slope times its score.
 _TAG_PRIOR = np.array([[2.0], [0.0]])  # the slope and the shift that tags have in common
 _SPREAD_OF_COMMON, _SPREAD_OF_OWN = 2.0, 1.0
@@ -82,6 +84,36 @@ def calibrate_labels(scores: np.ndarray, columns: np.ndarray, counts: np.ndarray
     probabilities[rows, columns] -= 1
     gradient = values[0] * weights[:, None] * probabilities
     return Calibration(float(values[0]), values[1] * rarity, float(loss), gradient)
+
+
+def label_mixing(
+    scores: np.ndarray, columns: np.ndarray, calibration: Calibration, weight: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Refine a calibration to `softmax(scores @ matrix + offsets)`, and return those two.
+
+    Least squares scores a label that lies between others too low, and the others' scores show
+    where. This is multinomial logistic regression with a prior at the plain calibration. A row
+    counts as `weight` rows, and a label with no row among `columns` is left as it is.
+    """
+    from scipy.optimize import minimize  # slow to import, and predicting never needs it
+
+    known, columns = np.unique(columns, return_inverse=True)
+    matrix, offsets = calibration.slopes * np.eye(scores.shape[1]), calibration.offsets.copy()
+    logits, truth = (scores @ matrix + offsets)[:, known], np.eye(len(known), dtype=bool)[columns]
+    spread, weights = _SPREAD_OF_MIXING * calibration.slopes, weight * balancing_weights(columns)
+    inputs = np.column_stack([spread * scores[:, known], np.full(len(scores), _SPREAD_OF_BIAS)])
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        probabilities = softmax(logits + inputs @ point.reshape(-1, len(known)))
+        loss = -weights @ np.log(probabilities[truth] + 1e-300)
+        gradient = inputs.T @ (weights[:, None] * (probabilities - truth))
+        return loss + point @ point / 2, gradient.ravel() + point
+
+    start = np.zeros((len(known) + 1) * len(known))
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-6).x
+    matrix[np.ix_(known, known)] += spread * found[: -len(known)].reshape(-1, len(known))
+    offsets[known] += _SPREAD_OF_BIAS * found[-len(known) :]
+    return matrix, offsets
 
 
 def calibrate_tags(

@@ -7,29 +7,38 @@ from scipy.linalg import blas, lapack
 _LEAST_RIDGE = 1e-4  # keeps a float32 kernel of repeated rows positive definite
 
 
+def precision(n_rows: int, least_ridge: float, gamma: float) -> type:
+    """float32, which is twice as fast, where its rounding is small beside the ridge."""
+    return np.float32 if least_ridge > 1e-6 * n_rows * max(gamma, 1) else np.float64
+
+
 class ExactSolver:
     """The `coefficients`, and in `held_out` each row's scores from a fit without its group.
 
     With A the inverse of `kernel + diag(ridges)` and c the coefficients, the residuals of a
     held-out group g are inv(A[g, g]) @ c[g] (An, Liu and Venkatesh, Pattern Recognition, 2007).
+    The work is done in the kernel's precision.
     """
 
     def __init__(
         self, kernel: np.ndarray, targets: np.ndarray, ridges: np.ndarray, groups: np.ndarray
     ) -> None:
-        matrix = kernel.astype(np.float64).T
+        matrix = kernel.copy().T
         matrix[np.diag_indices_from(matrix)] += np.maximum(ridges, _LEAST_RIDGE)
         factor = linalg.cholesky(matrix, lower=True, overwrite_a=True, check_finite=False)
-        self._lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]  # half of A
+        invert = lapack.get_lapack_funcs("potri", [factor])
+        self._lower = invert(factor, lower=True, overwrite_c=True)[0]  # half of A
         self._members = _members_by_size(groups)
-        self.coefficients = blas.dsymm(1.0, self._lower, targets, lower=True)
+        multiply = blas.get_blas_funcs("symm", [factor])
+        self.coefficients = multiply(1.0, self._lower, targets, lower=True).astype(np.float64)
         self._residuals = self._within_groups(self.coefficients)
         self.held_out = targets - self._residuals
 
     def backward(self, gradient: np.ndarray) -> np.ndarray:
         """From a loss's gradient by `held_out`, its gradient by `kernel + diag(ridges)`."""
-        inverse = self._lower.T.astype(np.float32)
-        inverse += np.triu(inverse, 1).T
+        inverse = self._lower.astype(np.float32, copy=False)
+        inverse = np.add(inverse, inverse.T, order="C")
+        inverse[np.diag_indices_from(inverse)] /= 2
         solved = self._within_groups(gradient).astype(np.float32)
         residuals = self._residuals.astype(np.float32)
         moved = np.empty_like(inverse)

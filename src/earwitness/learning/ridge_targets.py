@@ -14,6 +14,7 @@ from earwitness.learning.ridge_calibration import (
     calibrate_labels,
     calibrate_numbers,
     calibrate_tags,
+    label_mixing,
     softmax,
     tag_thresholds,
 )
@@ -21,6 +22,7 @@ from earwitness.runtime.cache import Arrays
 from earwitness.runtime.errors import UsageError
 
 _ABSENT = -1e30
+_MOST_MIXED_LABELS = 100  # their mixing has the square of this many numbers
 _LEAST_EXTREME_GROUPS, _LEAST_EXTREME_R2 = 5, 0.2  # for extreme numbers to be no outliers
 
 Outputs = tuple[Arrays, dict[str, Any]]  # arrays and details for the model
@@ -102,11 +104,17 @@ class Labels(Targets):
         self, coefficients: np.ndarray, held_out: np.ndarray, indices: np.ndarray
     ) -> Outputs:
         found = self.calibrate(held_out, indices)
+        if len(indices) and self.n_columns <= _MOST_MIXED_LABELS:
+            # Between taking a group's rows as one and as independent.
+            weight = np.sqrt(self.evidence)
+            matrix, biases = label_mixing(held_out, self._columns[indices], found, weight)
+            coefficients = coefficients @ matrix
+        else:
+            coefficients, biases = coefficients * found.slopes, found.offsets
         # A label that training never saw gets no probability.
         wide = np.zeros((len(coefficients), self._n_labels))
         offsets = np.full(self._n_labels, _ABSENT)
-        wide[:, self._present], offsets[self._present] = coefficients, found.offsets
-        wide *= found.slopes
+        wide[:, self._present], offsets[self._present] = coefficients, biases
         return {"coefficients": wide, "offsets": offsets}, {"sharpness": found.slopes}
 
 

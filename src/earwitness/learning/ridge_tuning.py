@@ -2,7 +2,7 @@
 
 The kernel width, the ridge and the block weights descend the calibrated loss together. A prior
 holds them near their start, firmly enough that a small corpus, whose loss is mostly noise, barely
-moves them.
+moves them. The shares of joined feature sets are held far more loosely.
 """
 
 from collections.abc import Callable
@@ -10,8 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from earwitness.learning.ridge_calibration import softmax
+
 _START_GAMMA, _START_RIDGE = 0.5, 0.05
 _SPREAD_OF_GAMMA, _SPREAD_OF_RIDGE, _SPREAD_OF_WEIGHTS = 1.0, 1.5, 0.5  # of their logarithms
+_SPREAD_OF_SETS = 2.0
 _FARTHEST = 5  # spreads from the start
 _MOST_FITS = 10
 
@@ -31,31 +34,43 @@ class Hyperparameters:
 Loss = Callable[[np.ndarray, float], tuple[float, np.ndarray, float]]
 
 
-def search(held_out_loss: Loss, distances: np.ndarray) -> Hyperparameters:
-    """`distances` is `(blocks, rows, rows)`, with a mean of about 1 in each block."""
+def search(held_out_loss: Loss, distances: np.ndarray, sets: np.ndarray) -> Hyperparameters:
+    """`distances` is `(blocks, rows, rows)`, with a mean of about 1 in each block.
+
+    `sets` numbers each block's feature set, from 0.
+    """
     from scipy.optimize import minimize  # slow to import, and predicting never needs it
 
-    def at(point: np.ndarray) -> Hyperparameters:
-        gammas = np.exp(_SPREAD_OF_GAMMA * point[0] + _SPREAD_OF_WEIGHTS * point[2:])
-        ridge = np.exp(_SPREAD_OF_RIDGE * point[1])
-        return Hyperparameters(_START_GAMMA * gammas / len(gammas), float(_START_RIDGE * ridge))
+    sizes = np.bincount(sets)
+    spreads = np.repeat(
+        [_SPREAD_OF_GAMMA, _SPREAD_OF_RIDGE, _SPREAD_OF_SETS, _SPREAD_OF_WEIGHTS],
+        [1, 1, len(sizes), len(sets)],
+    )
+
+    def at(point: np.ndarray) -> tuple[Hyperparameters, np.ndarray]:
+        (gamma, ridge), of_sets, of_blocks = np.split(spreads * point, [2, 2 + len(sizes)])
+        shares = softmax(of_sets[None])[0]
+        gammas = _START_GAMMA * np.exp(gamma + of_blocks) * (shares / sizes)[sets]
+        return Hyperparameters(gammas, float(_START_RIDGE * np.exp(ridge))), shares
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        chosen = at(point)
+        chosen, shares = at(point)
         kernel = chosen.kernel(distances)
         loss, by_kernel, by_ridge = held_out_loss(kernel, chosen.ridge)
-        by_gammas = -chosen.gammas * np.tensordot(distances, by_kernel * kernel)
-        shared = [_SPREAD_OF_GAMMA * by_gammas.sum(), _SPREAD_OF_RIDGE * by_ridge]
-        gradient = np.append(shared, _SPREAD_OF_WEIGHTS * by_gammas)
-        return loss + point @ point / 2, gradient + point
+        by_blocks = -chosen.gammas * np.tensordot(distances, by_kernel * kernel)
+        by_sets = np.bincount(sets, by_blocks) - shares * by_blocks.sum()
+        gradient = np.concatenate([[by_blocks.sum(), by_ridge], by_sets, by_blocks])
+        return loss + point @ point / 2, spreads * gradient + point
 
-    start = np.zeros(2 + len(distances))
+    # Shares need no bounds. With bounds on everything, L-BFGS-B's first step goes to a corner.
+    limits = np.full(len(spreads), float(_FARTHEST))
+    limits[2 : 2 + len(sizes)] = np.inf
     found = minimize(
         objective,
-        start,
+        np.zeros(len(spreads)),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(-_FARTHEST, _FARTHEST)] * len(start),
-        options={"maxfun": _MOST_FITS, "ftol": 1e-3},
+        bounds=np.column_stack([-limits, limits]),
+        options={"maxfun": _MOST_FITS, "maxls": 4, "gtol": 0.25},
     )
-    return at(found.x)
+    return at(found.x)[0]
