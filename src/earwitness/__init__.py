@@ -38,6 +38,7 @@ _HOMES = {
     "extract": "features.extract",
     "inspect": "inspection.procedure",
     "intervention": "interventions.names",
+    "join_features": "features.names",
     "learn_dictionary": "learning.dictionary",
     "load": "audio.decode",
     "load_model": "models.model",

@@ -57,7 +57,7 @@ def test_scores_equal_those_of_the_librarys_own_pipeline(folder, music):
     from transformers import pipeline
 
     samples = ew.load(next(music.glob("*/*")), sample_rate=16000).samples[: SECONDS * 16000]
-    [answer] = HuggingFace("head", folder).score([ew.Audio(samples, 16000)])
+    [answer] = HuggingFace(str(folder)).score([ew.Audio(samples, 16000)])
     theirs = pipeline("audio-classification", str(folder))(samples)
     assert answer.labels[answer.values.argmax()] == theirs[0]["label"]
     assert answer.row(0) == pytest.approx({e["label"]: e["score"] for e in theirs}, abs=1e-5)
@@ -77,7 +77,7 @@ def test_a_network_with_no_trained_head_is_refused(folder):
 
     base = Path(hf_hub_download(BASE, "preprocessor_config.json")).parent
     with pytest.raises(ew.EarwitnessError, match="no trained classification head"):
-        HuggingFace(BASE, base)
+        HuggingFace(str(base))
 
 
 def test_remote_code_is_never_run(folder, tmp_path):
@@ -85,11 +85,11 @@ def test_remote_code_is_never_run(folder, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with pytest.raises(ew.EarwitnessError, match="needs its own code"):
-        HuggingFace("own", tmp_path)
+        HuggingFace(str(tmp_path))
     assert not (tmp_path / "ran").exists()
 
 
-def save_tiny(kind, folder):
+def save_tiny(kind, folder, **settings):
     torch = pytest.importorskip("torch")
     transformers = pytest.importorskip("transformers")
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -103,7 +103,9 @@ def save_tiny(kind, folder):
         own = {"num_mel_bins": 16, "initializer_range": 0.2}
         extractor = transformers.ASTFeatureExtractor(num_mel_bins=16)
     torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, intermediate_size=16, **sizes, **own)
+    config = transformers.AutoConfig.for_model(
+        kind, intermediate_size=16, **sizes, **own, **settings
+    )
     transformers.AutoModelForAudioClassification.from_config(config).save_pretrained(folder)
     extractor.save_pretrained(folder)
     return folder
@@ -116,7 +118,7 @@ AST = "audio-spectrogram-transformer"
     ("kind", "seconds"), [(AST, 21), (AST, 10.24), ("whisper", 45), ("wav2vec2", 31)]
 )
 def test_a_network_hears_the_start_the_middle_and_the_very_end(kind, seconds, tmp_path):
-    model = HuggingFace(kind, save_tiny(kind, tmp_path))
+    model = HuggingFace(str(save_tiny(kind, tmp_path)))
     noise = np.random.default_rng(0).normal(0, 0.01, int(seconds * 16000))
     clips = [noise]
     for start in (0, len(noise) // 2, len(noise) - 800):
@@ -127,6 +129,31 @@ def test_a_network_hears_the_start_the_middle_and_the_very_end(kind, seconds, tm
     assert sum(plain.row(0).values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    ("stated", "outputs", "task"),
+    [
+        (None, 3, "multiclass"),
+        (None, 527, "multilabel"),
+        (None, 1, "regression"),
+        ("single_label_classification", 527, "multiclass"),
+        ("multi_label_classification", 1, "multilabel"),
+        ("regression", 2, "regression"),
+    ],
+)
+def test_scores_are_of_the_kind_that_the_network_was_trained_for(stated, outputs, task, tmp_path):
+    save_tiny(AST, tmp_path, problem_type=stated, num_labels=outputs)
+    from transformers import pipeline
+
+    samples = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
+    model = HuggingFace(str(tmp_path))
+    [answer] = model.score([ew.Audio(samples, 16000)])
+    function = {"multiclass": "softmax", "multilabel": "sigmoid", "regression": "none"}[task]
+    library = pipeline("audio-classification", str(tmp_path))
+    theirs = library(samples, function_to_apply=function, top_k=outputs)
+    assert model.task == task
+    assert answer.row(0) == pytest.approx({e["label"]: e["score"] for e in theirs}, abs=1e-5)
+
+
 def test_a_weight_that_is_missing_or_misshapen_is_refused_unless_only_training_uses_it(tmp_path):
     from safetensors.numpy import load_file, save_file
 
@@ -134,12 +161,12 @@ def test_a_weight_that_is_missing_or_misshapen_is_refused_unless_only_training_u
     weights, key = load_file(file), "wav2vec2.encoder.layer_norm.weight"
     del weights["wav2vec2.masked_spec_embed"]
     save_file(weights, file, {"format": "pt"})
-    assert HuggingFace("tiny", tmp_path).labels == ("LABEL_0", "LABEL_1")
+    assert HuggingFace(str(tmp_path)).labels == ("LABEL_0", "LABEL_1")
     del weights[key]
     for faulty in (weights, {**weights, key: np.ones(3, np.float32)}):
         save_file(faulty, file, {"format": "pt"})
         with pytest.raises(ew.EarwitnessError, match=f"1 weight missing .*{key}"):
-            HuggingFace("tiny", tmp_path)
+            HuggingFace(str(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +187,7 @@ def test_weights_that_the_config_leaves_out_are_refused(kind, more, tmp_path):
     AutoModelForAudioClassification.from_config(config).save_pretrained(tmp_path / "larger")
     (tmp_path / "larger" / "model.safetensors").replace(tmp_path / "model.safetensors")
     with pytest.raises(ew.EarwitnessError, match=r"that its config\.json has no place for"):
-        HuggingFace("tiny", tmp_path)
+        HuggingFace(str(tmp_path))
 
 
 def test_weights_left_from_pretraining_change_nothing(tmp_path):
@@ -168,14 +195,14 @@ def test_weights_left_from_pretraining_change_nothing(tmp_path):
 
     file = save_tiny("wav2vec2", tmp_path) / "model.safetensors"
     clip = ew.Audio(np.random.default_rng(0).normal(0, 0.1, 16000), 16000)
-    [before] = HuggingFace("tiny", tmp_path).score([clip])
+    [before] = HuggingFace(str(tmp_path)).score([clip])
     weights = load_file(file)
     conv = "wav2vec2.encoder.pos_conv_embed.conv"
     for number, old in enumerate(["weight_g", "weight_v"]):
         weights[f"{conv}.{old}"] = weights.pop(f"{conv}.parametrizations.weight.original{number}")
     extra = ["lm_head.weight", "quantizer.codevectors", "project_q.bias", "wav2vec2.position_ids"]
     save_file(weights | {key: np.ones(3, np.float32) for key in extra}, file, {"format": "pt"})
-    [after] = HuggingFace("tiny", tmp_path).score([clip])
+    [after] = HuggingFace(str(tmp_path)).score([clip])
     assert after.row(0) == before.row(0)
 
 

@@ -1,6 +1,7 @@
 """What every feature set is: its parameters, its dimensions, and a way from samples to frames."""
 
 import dataclasses
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from earwitness.audio.excerpts import EXCERPT_SECONDS, all_excerpts
-from earwitness.audio.signal import Stream
-from earwitness.runtime.errors import UsageError
+from earwitness.audio.signal import Audio, Stream
+from earwitness.runtime.errors import RecordingError, UsageError
 from earwitness.runtime.notes import Note
-from earwitness.runtime.parts import Part
+from earwitness.runtime.parts import BUILT_IN, Part
 
 Band = tuple[float, float]
 
@@ -55,6 +56,15 @@ class FeatureSet(Part, ABC):
         `frequency_hz` is the acoustic frequency, NaN where a dimension has none. An integer
         field `block`, if present, marks parts that a learner may weigh apart.
         """
+
+    @property
+    def worker_bytes(self) -> int:
+        """The memory that a process needs for it, where that should limit the number of workers."""
+        return 0
+
+    @functools.cached_property
+    def _frame_shape(self) -> tuple[int, ...]:
+        return self.dims.shape
 
     @abstractmethod
     def times(self, count: int) -> np.ndarray:
@@ -122,3 +132,27 @@ class PooledSet(FeatureSet):
     def frames(self, stream: Stream) -> Iterator[np.ndarray]:
         for excerpt in all_excerpts(stream):
             yield np.array(self.row(excerpt.audio.samples), np.float32)[None]
+
+
+def excerpt_frames(audio: Audio, features: FeatureSet, *, pool: bool) -> np.ndarray:
+    """The checked frames of one mono excerpt. With `pool`, frames become one row."""
+    if features.provider.package != BUILT_IN:  # others' code might change it in place
+        audio = audio.with_samples(audio.samples.copy())
+    blocks = list(features.frames(Stream.of(audio).resampled(features.sample_rate)))
+    if wrong := {np.shape(block)[1:] for block in blocks} - {features._frame_shape}:
+        raise UsageError(
+            f"The {features.name} features gave rows of shape {wrong.pop()}, and their "
+            f"dims have shape {features._frame_shape}.\nMake the two agree."
+        )
+    if not sum(map(len, blocks)):
+        raise RecordingError("the audio", "it is too short for a frame of its features")
+    frames = np.concatenate(blocks, dtype=np.float32)
+    if not np.isfinite(frames).all():
+        raise RecordingError("the audio", "its features are not finite numbers")
+    if features.pooled or not pool:
+        return frames
+    return np.hstack([frames.mean(axis=0), frames.std(axis=0)])[None]
+
+
+def block_numbers(dims: np.ndarray) -> np.ndarray:
+    return dims["block"] if "block" in (dims.dtype.names or ()) else np.zeros(len(dims), int)

@@ -10,7 +10,8 @@ import numpy as np
 from earwitness.audio.decode import open_stream
 from earwitness.audio.signal import Audio, Stream
 from earwitness.features.base import FeatureSet
-from earwitness.features.names import feature_set
+from earwitness.features.joined import JoinedFeatures
+from earwitness.features.names import Given, feature_set
 from earwitness.runtime.errors import UsageError
 from earwitness.runtime.files import StrPath
 
@@ -24,13 +25,12 @@ class Features:
     dims: np.ndarray
 
 
-def extract(
-    audio: Audio | StrPath, features: str | FeatureSet = "default", **parameters: Any
-) -> Features:
+def extract(audio: Audio | StrPath, features: Given = "default", **parameters: Any) -> Features:
     """Compute features of audio or of a file, mixing to mono and resampling as needed.
 
     audio: an `Audio`, or the path of a file.
-    features: the name of a feature set, or a `FeatureSet`.
+    features: a feature set's name, 'hf:NAME', 'onnx:FILE' or 'file.py:name', or several of those
+        joined by '+'; or a `FeatureSet`, or a `function(samples, sample_rate)`.
     parameters: any of the named set's own, such as `n_coefficients=13` for `mfcc`.
 
     >>> tone = Audio(np.sin(np.arange(44100) / 7), 22050)
@@ -45,6 +45,8 @@ def extract(
 
 def frame_blocks(stream: Stream, features: FeatureSet) -> Iterator[np.ndarray]:
     """The frames of a mono stream at any sample rate, block by block."""
+    if isinstance(features, JoinedFeatures):
+        return features.frames(stream)
     return features.frames(stream.resampled(features.sample_rate))
 
 

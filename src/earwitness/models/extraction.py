@@ -10,6 +10,7 @@ import numpy as np
 
 from earwitness.audio.excerpts import sounding_seconds
 from earwitness.corpus.item import Item
+from earwitness.features.base import FeatureSet, block_numbers
 from earwitness.interventions.base import Intervention
 from earwitness.learning.base import Examples, LazyBags
 from earwitness.learning.task import Multiclass
@@ -40,9 +41,10 @@ class Extractor:
         def runs_here(job: list[Request]) -> bool:
             if not self.for_training and any(request.runs_user_code for request in job):
                 return True
-            return all(is_cached(self.key(request)) for request in job)
+            return all(is_cached(key) for request in job for key in self.keys(request))
 
-        done = cached_map(self._job, jobs, runs_here, description=description)
+        needs = self.system.features.worker_bytes
+        done = cached_map(self._job, jobs, runs_here, description=description, worker_bytes=needs)
         for found, job in zip(done, jobs, strict=True):
             yield [found] * len(job) if isinstance(found, Failure) else found
 
@@ -51,18 +53,29 @@ class Extractor:
         return np.split(features["frames"][:, self.system.columns], features["stops"][:-1])
 
     def features(self, request: Request, load: Loader) -> Arrays | None:
-        key = self.key(request)
-        if (found := fetch(key)) is None:
-            found, most = {}, math.inf if self.for_training else _LARGEST_SPARE
-            if excerpts := list(request.excerpts(load) or ()):
-                bags = [self.system.describe(each.audio) for each in excerpts]
-                found["frames"], found["stops"] = np.vstack(bags), np.cumsum([*map(len, bags)])
-                found["seconds"] = np.array([sounding_seconds(each.audio) for each in excerpts])
-            if sum(array.nbytes for array in found.values()) <= most:
-                store(key, found)
-        if not found and self.for_training:
-            return self.features(Request(request.item), load)
-        return found or None
+        """Each of the system's sets has its own entry, which other systems share."""
+        sets, keys = self.system.sets, self.keys(request)
+        entries = {at: entry for at, key in enumerate(keys) if (entry := fetch(key)) is not None}
+        if missing := [at for at in range(len(sets)) if at not in entries]:
+            computed = self._compute(request, load, [sets[at] for at in missing])
+            most = math.inf if self.for_training else _LARGEST_SPARE
+            for at, entry in zip(missing, computed, strict=True):
+                entries[at] = entry
+                if sum(array.nbytes for array in entry.values()) <= most:
+                    store(keys[at], entry)
+        if not entries[0]:
+            return self.features(Request(request.item), load) if self.for_training else None
+        frames = [entries[at]["frames"] for at in range(len(sets))]
+        return {**entries[0], "frames": np.hstack(frames) if len(sets) > 1 else frames[0]}
+
+    def _compute(self, request: Request, load: Loader, sets: list[FeatureSet]) -> list[Arrays]:
+        if not (excerpts := [each.audio for each in request.excerpts(load) or ()]):
+            return [{} for _ in sets]
+        seconds = np.array([sounding_seconds(audio) for audio in excerpts])
+        return [
+            {"frames": np.vstack(bags), "stops": np.cumsum([*map(len, bags)]), "seconds": seconds}
+            for bags in zip(*(self.system.describe(audio, sets) for audio in excerpts), strict=True)
+        ]
 
     def _job(self, job: list[Request]) -> list[Extracted]:
         features = functools.partial(self.features, load=self.source.loader())
@@ -74,11 +87,11 @@ class Extractor:
         ]
 
     @functools.cached_property
-    def _recipe(self) -> str:
-        return cache_key(self.system.description_key())
+    def _recipes(self) -> list[str]:
+        return [cache_key(self.system.description_key(each)) for each in self.system.sets]
 
-    def key(self, request: Request) -> str:
-        return request.key(self.source, "features", self._recipe)
+    def keys(self, request: Request) -> list[str]:
+        return [request.key(self.source, "features", recipe) for recipe in self._recipes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,9 +169,10 @@ def extract_corpus(
         np.array([item.group for item in items])[owners],
         owners,
         len(labels),
-        dims["block"] if "block" in (dims.dtype.names or ()) else np.zeros(len(dims), int),
+        block_numbers(dims),
+        dims["set"] if len(system.sets) > 1 else None,
     )
-    recipes = [extractor.key(request) for request in jobs[0]]
+    recipes = [key for request in jobs[0] for key in extractor.keys(request)]
     taken = [(at, items[at].key, items[at].label, items[at].group) for at in wanted]
     key = cache_key(
         recipes, [each and each.identity() for each in changes], system.bands, taken, list(skipped)

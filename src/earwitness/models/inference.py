@@ -138,15 +138,18 @@ def _from_audio(
     batches = [jobs[start : start + step] for start in range(0, len(jobs), step)]
     work = functools.partial(_score_jobs, model.for_workers(), source, repeats)
     here = not (model.parallel or workers_requested())
+    needs = model.system.features.worker_bytes if model.system else 0
+    results = tolerant_map(work, batches, here=here, worker_bytes=needs)
     with progress(description, len(jobs)) as advance:
-        for done, batch in zip(tolerant_map(work, batches, here=here), batches, strict=True):
+        for done, batch in zip(results, batches, strict=True):
             advance(len(batch))
             if not isinstance(done, Failure):
                 yield from done
                 continue
             # The worker crashed, which should cost only the request that is at fault.
             alone = [[[request]] for job in batch for request in job]
-            for again in tolerant_map(work, alone) if len(alone) > 1 else [done]:
+            retried = tolerant_map(work, alone, worker_bytes=needs)
+            for again in retried if len(alone) > 1 else [done]:
                 yield (
                     Failure(again.reason, by_model=True) if isinstance(again, Failure) else again[0]
                 )

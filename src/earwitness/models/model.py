@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from earwitness.models.model_file import damaged, model_bytes, read_model_file
 from earwitness.models.predictor import Prediction, Predictor
 from earwitness.models.system import System
 from earwitness.models.training_set import TrainingSet
-from earwitness.runtime.errors import EarwitnessError, Failure, RecordingError
+from earwitness.runtime.errors import EarwitnessError, Failure, RecordingError, UsageError
 from earwitness.runtime.files import StrPath, write_outputs
 from earwitness.runtime.notes import Note
 from earwitness.runtime.worker import attempt
@@ -90,18 +91,24 @@ class Model(Predictor):
         return model_bytes(self.fitted.arrays | remembered, description)
 
 
-def load_model(path: StrPath) -> Model:
-    """Open the model that `Model.save` wrote at `path`. No code in the file is ever run."""
+def load_model(path: StrPath, *, features: Any = None) -> Model:
+    """Open the model that `Model.save` wrote at `path`. No code that it holds or names is run.
+
+    features: the function that gave its features, itself or as 'file.py:name'; or where its
+        encoder is now, as 'hf:FOLDER' or 'onnx:FILE'; or a list of those. Others are refused.
+    """
     arrays, description = read_model_file(path)
     try:
         trained_on = TrainingSet.take_from(arrays, description["trained_on"])
         model = Model(
-            System.from_settings(description["system"]),
+            System.from_settings(description["system"], features),
             tuple(description["labels"]),
             Fitted(arrays, description["details"], tuple(description["notes"])),
             trained_on,
         )
     except (KeyError, TypeError, ValueError) as error:
+        if features is not None and isinstance(error, UsageError):
+            raise
         raise damaged(path, f"its settings cannot be used ({error})") from error
     # Other numbers under the same name would give wrong answers without a sign.
     if description.get("features_version") != model.system.features.version:

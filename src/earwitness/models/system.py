@@ -3,17 +3,18 @@
 import difflib
 import functools
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from earwitness.audio.signal import Audio, Stream
-from earwitness.features.base import Band, FeatureSet
-from earwitness.features.extract import frame_blocks
+from earwitness.audio.signal import Audio
+from earwitness.features.base import Band, FeatureSet, excerpt_frames
+from earwitness.features.encoders.base import Encoder
+from earwitness.features.joined import JoinedFeatures, joined_sets
 from earwitness.features.names import REGISTRY as FEATURE_SETS
-from earwitness.features.names import feature_set
+from earwitness.features.names import Given, feature_set, parameter_names, record_of, restore
 from earwitness.interventions.base import Intervention
 from earwitness.interventions.names import REGISTRY as INTERVENTIONS
 from earwitness.interventions.names import intervention
@@ -23,7 +24,7 @@ from earwitness.properties.base import Property
 from earwitness.properties.names import REGISTRY as PROPERTIES
 from earwitness.properties.names import choose_properties
 from earwitness.runtime.checks import check_count, check_seed
-from earwitness.runtime.errors import EarwitnessError, RecordingError, UsageError
+from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.parts import BUILT_IN
 from earwitness.runtime.registry import listed
 
@@ -45,7 +46,7 @@ class System:
     @classmethod
     def named(
         cls,
-        features: str | FeatureSet = "default",
+        features: Given = "default",
         classifier: str | Learner = "ridge",
         *,
         parameters: Mapping[str, Any] | None = None,
@@ -61,7 +62,7 @@ class System:
         """Build a system from names or objects, and refuse at once one that cannot work.
 
         Args:
-            features: a feature set's name, built in or of a plug-in, or a `FeatureSet`.
+            features: whatever `ew.extract` takes as features.
             classifier: a classifier's name, or a `Learner`, which keeps its own seed.
             parameters: of the features, by name.
             classifier_parameters: of the classifier, by name.
@@ -82,8 +83,8 @@ class System:
         seeded = {"seed": seed} if isinstance(classifier, str) else {}
         learner = LEARNERS.make(classifier, {**seeded, **(classifier_parameters or {})})
         given = {**(parameters or {}), **feature_parameters}
-        accepted = feature_set(features).parameters()
-        for key in feature_parameters.keys() - accepted.keys():
+        accepted = parameter_names(features)
+        for key in feature_parameters.keys() - accepted:
             _refuse_misspelt(key)
         # The sparse coder scales frames to unit length, which would blow up silent ones.
         if learner.name == "sparse" and isinstance(features, str) and "zero_silence" in accepted:
@@ -134,32 +135,20 @@ class System:
         """What each column that the learner sees measures."""
         return np.tile(self.features.dims, 1 + self.pools)[self.columns]
 
-    @functools.cached_property
-    def _frame_shape(self) -> tuple[int, ...]:
-        return self.features.dims.shape
+    @property
+    def sets(self) -> tuple[FeatureSet, ...]:
+        """The feature sets that are joined, or else the one."""
+        return joined_sets(self.features)
 
-    def describe(self, audio: Audio) -> np.ndarray:
-        """Preprocess one mono excerpt and compute its features, before any band is chosen."""
+    def describe(self, audio: Audio, sets: Iterable[FeatureSet] = ()) -> list[np.ndarray]:
+        """Preprocess one mono excerpt, and compute the frames of each set, or of some `sets`."""
         for step in self.preprocess:
             audio = step(audio)
-        if self.features.provider.package != BUILT_IN:  # others' code might change it in place
-            audio = audio.with_samples(audio.samples.copy())
-        blocks = list(frame_blocks(Stream.of(audio), self.features))
-        if wrong := {np.shape(block)[1:] for block in blocks} - {self._frame_shape}:
-            raise UsageError(
-                f"The {self.features.name} features gave rows of shape {wrong.pop()}, and their "
-                f"dims have shape {self._frame_shape}.\nMake the two agree."
-            )
-        if not sum(map(len, blocks)):
-            raise RecordingError("the audio", "it is too short for a frame of its features")
-        frames = np.concatenate(blocks, dtype=np.float32)
-        if not np.isfinite(frames).all():
-            raise RecordingError("the audio", "its features are not finite numbers")
-        return np.hstack([frames.mean(axis=0), frames.std(axis=0)])[None] if self.pools else frames
+        return [excerpt_frames(audio, each, pool=self.one_row) for each in sets or self.sets]
 
     def bag(self, audio: Audio) -> np.ndarray:
         """What the learner sees of one mono excerpt."""
-        return self.describe(audio)[:, self.columns]
+        return np.hstack(self.describe(audio))[:, self.columns]
 
     def discards(self, part: Intervention | Property) -> bool:
         """Whether it is built not to hear a change or a property."""
@@ -167,9 +156,22 @@ class System:
             return part.name in self.features.discards
         return part.spec in self.features.discards or part.as_preprocessing() in self.preprocess
 
-    def description_key(self) -> list[Any]:
-        """Everything that `describe` depends on, for cache keys."""
-        return [self.features.identity(), [step.identity() for step in self.preprocess], self.pools]
+    def description_key(self, features: FeatureSet | None = None) -> list[Any]:
+        """Everything that `describe` depends on, or does for one of `sets`, for cache keys."""
+        features = features or self.features
+        steps = [step.identity() for step in self.preprocess]
+        return [features.identity(), steps, self.one_row and not features.pooled]
+
+    def set_weights(self, details: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+        """Each joined set's share of the weight, as the mean over the `details` of some fits.
+
+        It is empty for one set, and for a classifier that weighs none.
+        """
+        weights = np.array([each["set_weights"] for each in details if "set_weights" in each])
+        if len(self.sets) < 2 or not len(weights):
+            return {}
+        shares = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0).tolist()
+        return {each.name: share for each, share in zip(self.sets, shares, strict=True)}
 
     def settings(self) -> dict[str, Any]:
         """Every choice in full, as JSON values. `plugins` lists any parts that are not built in.
@@ -177,13 +179,15 @@ class System:
         Predicting needs no copies, so those that could not be made again are left out.
         """
         augment = [step for step in self.augment if step.registered]
-        records = [FEATURE_SETS.record(self.features), LEARNERS.record(self.learner)]
+        records = [*map(FEATURE_SETS.record, self.sets), LEARNERS.record(self.learner)]
         records += [INTERVENTIONS.record(step) for step in (*self.preprocess, *augment)]
         debias = [each.name for each in self.debias if each.provider.package == BUILT_IN]
         plugins = [record for record in records if record["package"] != BUILT_IN]
+        simple = not isinstance(self.features, JoinedFeatures | Encoder)
         return {
             "features": self.features.name,
             "parameters": self.features.parameters(),
+            **({} if simple else {"sets": [record_of(each) for each in self.sets]}),
             "classifier": self.classifier,
             "classifier_parameters": self.learner.parameters(),
             "bands": self.bands,
@@ -195,9 +199,10 @@ class System:
         }
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> "System":
-        """The system that gave these `settings`. A missing plug-in is an `EarwitnessError`."""
+    def from_settings(cls, settings: Mapping[str, Any], features: Any = None) -> "System":
+        """The system that gave these `settings`, with `features` as in `load_model`."""
         plugins = settings.get("plugins", [])
+        one = {"name": settings["features"], "parameters": settings["parameters"]}
 
         def steps(key: str) -> tuple[Intervention, ...]:
             return tuple(
@@ -206,7 +211,7 @@ class System:
             )
 
         return cls(
-            FEATURE_SETS.restore(settings["features"], settings["parameters"], plugins),
+            restore(settings.get("sets", [one]), plugins, features),
             LEARNERS.restore(settings["classifier"], settings["classifier_parameters"], plugins),
             tuple((low, high) for low, high in settings["bands"]),
             steps("preprocess"),

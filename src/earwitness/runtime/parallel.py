@@ -3,6 +3,7 @@
 import functools
 import multiprocessing
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -28,20 +29,26 @@ _DIED = Note("inference.died")
 
 _EVERY_CORE = LocalPool(None)
 _pool: ContextVar[Pool] = ContextVar("pool", default=_EVERY_CORE)
+_device: ContextVar[str | None] = ContextVar("device", default=None)
 
 
 @contextmanager
-def workers(jobs: int | None = None, *, cluster: str | None = None) -> Iterator[None]:
+def workers(
+    jobs: int | None = None, *, cluster: str | None = None, device: str | None = None
+) -> Iterator[None]:
     """Choose where the work inside the block runs.
 
     `jobs` counts processes on this machine (default: the cores that this process may use).
     `cluster` is the address of a Dask scheduler, whose workers must see the same files.
+    `device` is where `hf:` and `onnx:` networks run: cpu (the default), cuda, cuda:N or mps.
 
     >>> with workers(jobs=1):
     ...     list(parallel_map(abs, [-1, 2]))
     [1, 2]
     """
     with ExitStack() as stack:
+        if device is not None:
+            stack.callback(_device.reset, _device.set(_checked_device(str(device))))
         if jobs is not None:
             check_count("jobs", jobs, most=MAX_JOBS)
             import scipy.linalg  # noqa: F401  (a limit reaches only a BLAS that is loaded)
@@ -60,15 +67,27 @@ def job_count() -> int:
     return 1 if _nested() else _pool.get().size
 
 
+def chosen_device() -> str:
+    """Where networks run. Workers and runners learn it from their environment."""
+    return _device.get() or _checked_device(os.environ.get("EARWITNESS_DEVICE") or "cpu")
+
+
+def _checked_device(device: str) -> str:
+    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
+        raise UsageError(f"The device is {device!r}. Give cpu, cuda, cuda:N or mps.")
+    return device
+
+
 def workers_requested() -> bool:
     """Whether the user has asked for several workers, rather than being given them."""
     return _pool.get() is not _EVERY_CORE and job_count() > 1
 
 
 def runner_environment() -> dict[str, str]:
-    """Variables that keep a runner to one core, unless it may have them all."""
+    """Variables that give a runner the device, and keep it to one core unless it may have all."""
     alone = _pool.get() is _EVERY_CORE and not _nested()
-    return {} if alone else {**ONE_THREAD, "LOKY_MAX_CPU_COUNT": "1"}
+    threads = {} if alone else {**ONE_THREAD, "LOKY_MAX_CPU_COUNT": "1"}
+    return {**threads, "EARWITNESS_DEVICE": chosen_device()}
 
 
 def parallel_map(
@@ -76,7 +95,8 @@ def parallel_map(
 ) -> Iterator[R]:
     """Yield `function(item)` for each item. The first error ends the map."""
     items = list(items)
-    for result in _map(function, items, description, here=len(items) < 2 or job_count() == 1):
+    here = len(items) < 2 or job_count() == 1
+    for result in _map(function, items, description, None if here else _pool.get()):
         if isinstance(result, Failure):
             raise EarwitnessError(_DIED)
         yield result
@@ -88,16 +108,22 @@ def tolerant_map(
     *,
     description: str | None = None,
     here: bool = False,
+    worker_bytes: int = 0,
 ) -> Iterator[R | Failure]:
     """As `parallel_map`, but a `RecordingError`, a crash or a hang gives a `Failure`.
 
     Even one job runs in a process of its own, so that a crash costs one item. With `here`,
     everything runs in this process, for functions that cannot travel. Other errors, and a lack
-    of memory, are not the item's fault, and end the map.
+    of memory, are not the item's fault, and end the map. Where each worker loads a network, and
+    so needs `worker_bytes`, only as many work as there is room for.
     """
     items = list(items)
     here = here or _nested() or (len(items) < 2 and isinstance(_pool.get(), LocalPool))
-    return _map(functools.partial(attempt, function), items, description, here=here)
+    pool = _pool.get()
+    if worker_bytes and isinstance(pool, LocalPool):
+        # A GPU's memory is not known here, and one process keeps it busy.
+        pool = pool.fitting(worker_bytes) if chosen_device() == "cpu" else LocalPool(1)
+    return _map(functools.partial(attempt, function), items, description, None if here else pool)
 
 
 def cached_map(
@@ -106,11 +132,12 @@ def cached_map(
     runs_here: Callable[[T], bool],
     *,
     description: str | None = None,
+    worker_bytes: int = 0,
 ) -> Iterator[R | Failure]:
     """As `tolerant_map`, but an item that `runs_here`, such as a cache hit, goes to no worker."""
     here = list(map(runs_here, items))
     misses = [item for item, stays in zip(items, here, strict=True) if not stays]
-    fresh = tolerant_map(function, misses, description=description)
+    fresh = tolerant_map(function, misses, description=description, worker_bytes=worker_bytes)
     for item, stays in zip(items, here, strict=True):
         yield attempt(function, item) if stays else next(fresh)
     next(fresh, None)  # lets the map close its progress bar
@@ -128,12 +155,12 @@ def _nested() -> bool:
 
 
 def _map(
-    function: Callable[[Any], Any], items: Sequence[Any], description: str | None, *, here: bool
+    function: Callable[[Any], Any], items: Sequence[Any], description: str | None, pool: Pool | None
 ) -> Iterator[Any]:
     if not items:
         return
     with progress(description, len(items)) as advance:
-        for result in map(function, items) if here else _spread(function, items, _pool.get()):
+        for result in _spread(function, items, pool) if pool else map(function, items):
             advance(1)
             yield result
 
@@ -151,6 +178,7 @@ def _spread(function: Callable[[Any], Any], items: Sequence[Any], pool: Pool) ->
     environment = {
         "EARWITNESS_CACHE": str(cache_folder()),
         "EARWITNESS_CACHE_GB": str(limit_bytes() / 1e9),
+        "EARWITNESS_DEVICE": chosen_device(),
         "EARWITNESS_MODEL_SECONDS": os.environ.get("EARWITNESS_MODEL_SECONDS", ""),
         "EARWITNESS_STALL_SECONDS": os.environ.get("EARWITNESS_STALL_SECONDS", ""),
     }

@@ -3,6 +3,7 @@
 Both pools have the same methods. `result` waits, and raises `Crashed` where a process dies.
 """
 
+import math
 import os
 import signal
 import threading
@@ -24,6 +25,7 @@ ONE_THREAD = dict.fromkeys(
 # recording takes a sixth of a worker's time.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 _IDLE_SECONDS = 300
+_USUAL_BYTES = 16 << 30  # of memory, on Windows, where Python cannot ask
 
 _CONNECT_SECONDS = 10
 _ABSENT_SECONDS = 60  # long enough for workers to be restarted
@@ -50,6 +52,12 @@ class LocalPool:
             self._jobs = cpu_count()
         return self._jobs
 
+    def fitting(self, worker_bytes: int) -> "LocalPool":
+        """A pool of no more workers than fit in half the memory, and of at least one."""
+        known = hasattr(os, "sysconf")
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if known else _USUAL_BYTES
+        return LocalPool(max(1, min(self.size, memory // 2 // worker_bytes)))
+
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         from joblib.externals.loky import ProcessPoolExecutor
 
@@ -61,7 +69,7 @@ class LocalPool:
             self.size,
             timeout=_IDLE_SECONDS,
             context=_tracking_context(processes),
-            initializer=start_worker,
+            initializer=_start_worker,
             initargs=(os.getpid(),),
             env=ONE_THREAD | KEEP_MEMORY,
         )
@@ -87,6 +95,14 @@ class LocalPool:
 
     def require_visible(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         """Local workers see what we see."""
+
+
+def _start_worker(parent_pid: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # loky would take a network that has just been loaded for a leak, and start the worker again.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
+    start_worker(parent_pid)
 
 
 def _tracking_context(processes: list[Any]) -> Any:

@@ -2,7 +2,9 @@
 
 import difflib
 import inspect
+import itertools
 import json
+import os
 import pkgutil
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -59,8 +61,34 @@ def split_names(texts: str | Iterable[str] | None) -> list[str]:
     >>> split_names(["reverb:seconds=1,tail_db=0, eq", "gain"])
     ['reverb:seconds=1,tail_db=0', 'eq', 'gain']
     """
-    parts = (part for text in listed(texts) for part in re.split(r",(?![^,:]*=)", text))
+    parts = (part for text in listed(texts) for part in split_outside_paths(r",(?![^,:]*=)", text))
     return [part.strip() for part in parts if part.strip()]
+
+
+def split_options(text: str) -> tuple[str, dict[str, Any]]:
+    """A name, and the options that follow it.
+
+    >>> split_options("onnx:tags.onnx,sample_rate=16000")
+    ('onnx:tags.onnx', {'sample_rate': 16000})
+    """
+    name, *options = split_outside_paths(r",\s*(?=\w+=)", text)
+    pairs = (option.split("=", 1) for option in options)
+    return name.strip(), {key: parse_value(value) for key, value in pairs}
+
+
+def split_outside_paths(pattern: str, text: str) -> list[str]:
+    """Split at a pattern, but not within an existing path of `hf:`, `onnx:` or `file.py:name`."""
+    starts = [found.end() for found in re.finditer(r"(^|[,+])\s*(hf:|onnx:)?", text)]
+    ends = [found.start() for found in re.finditer(r"[,+:]|$", text)]
+    paths = [
+        range(start, end)
+        for start, end in itertools.product(starts, ends)
+        if text[:start].endswith(("hf:", "onnx:")) or text[:end].endswith(".py")
+        if os.path.exists(os.path.expanduser(text[start:end]))  # noqa: PTH110, PTH111  (never raise)
+    ]
+    cuts = [cut for cut in re.finditer(pattern, text) if not any(cut.start() in p for p in paths)]
+    edges = [0, *(edge for cut in cuts for edge in cut.span()), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def parse_value(text: str) -> Any:

@@ -15,7 +15,16 @@ from earwitness.runtime.parallel import runner_environment
 from earwitness.runtime.runner import BuildCrashed, Recipe, Runner
 
 _LOADING = 10  # times as long as a call may take
-_SHARED = ("name", "labels", "mono", "batch_size", "sample_rate", "default_seconds", "starts_small")
+_SHARED = (
+    "name",
+    "labels",
+    "task",
+    "mono",
+    "batch_size",
+    "sample_rate",
+    "default_seconds",
+    "starts_small",
+)
 
 
 def isolated_model(name: str, load: Callable[[], Any]) -> Any:

@@ -1,0 +1,1 @@
+"""Features from pretrained networks, and from functions of the user."""

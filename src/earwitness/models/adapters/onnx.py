@@ -1,0 +1,98 @@
+"""An ONNX model that takes a waveform, through ONNX Runtime."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from earwitness.audio.signal import Audio
+from earwitness.features.encoders.base import probe_noise
+from earwitness.features.encoders.onnx_graph import Graph, graph_path
+from earwitness.models.adapters.base import Adapter
+from earwitness.models.adapters.huggingface import mean_prediction
+from earwitness.runtime.errors import EarwitnessError, UsageError
+from earwitness.runtime.notes import Note
+from earwitness.runtime.registry import build, known_name
+from earwitness.runtime.user_code import one_line
+
+_TASKS = ("multiclass", "multilabel", "regression")
+_ACTIVATIONS = {
+    "none": (np.asarray, None),
+    "softmax": (lambda logits: special.softmax(logits, axis=-1), "multiclass"),
+    "sigmoid": (special.expit, "multilabel"),
+}
+_PROBE_SECONDS = 5
+
+
+def load_onnx(name: str, options: dict[str, Any]) -> "Onnx":
+    return build(Onnx, {**options, "name": name}, owner=name)
+
+
+class Onnx(Adapter):
+    """Its scores are the mean over the frames and windows of its first output, or of `output`.
+
+    The other options override the keys of the same names in the file's metadata. `labels` is a
+    text file with one a line. `activation` turns logits into probabilities, and implies a task.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        sample_rate: int | None = None,
+        labels: str | None = None,
+        task: str | None = None,
+        activation: str | None = None,
+        output: str | None = None,
+    ) -> None:
+        self.name, self._graph = name, Graph(graph_path(name.removeprefix("onnx:")), output)
+        stated = self._graph.metadata
+        self.sample_rate = self._graph.sample_rate(sample_rate)
+        activation = activation or stated.get("activation", "none")
+        self._activation, implied = _ACTIVATIONS[
+            known_name(activation, _ACTIVATIONS, what="activation")
+        ]
+        task = task or stated.get("task") or implied
+        self.task = task and known_name(task, _TASKS, what="task")
+        try:
+            count = self._rows(probe_noise(_PROBE_SECONDS, self.sample_rate)).shape[1]
+        except Exception as error:  # its errors have no common type
+            reason = Note("encoders.raised", name=name, cause=one_line(error))
+            raise EarwitnessError(Note("encoders.probe_failed", reason=reason)) from error
+        names = _read_labels(str(labels)) if labels else _parsed_labels(stated.get("labels", ""))
+        self.label_names = names or [str(number) for number in range(count)]
+        if names and len(names) != count:
+            facts = {"name": name, "outputs": count, "labels": len(names)}
+            raise UsageError(Note("encoders.label_count", **facts))
+        self.labels = tuple(dict.fromkeys(self.label_names))
+
+    def ask(self, clips: list[Audio]) -> Sequence[Any]:
+        return [mean_prediction(self._rows(clips[0].samples))]
+
+    def _rows(self, samples: np.ndarray) -> np.ndarray:
+        outputs = self._graph.run(samples, covered=1)
+        return self._activation(np.vstack([first for first, *_ in outputs]))
+
+
+def _read_labels(path: str) -> list[str]:
+    try:
+        return _lines(Path(path).expanduser().read_text("utf-8-sig"))
+    except (OSError, UnicodeError) as error:
+        fault = Note("encoders.no_labels_file", path=path, cause=one_line(error))
+        raise EarwitnessError(fault) from error
+
+
+def _parsed_labels(text: str) -> list[str]:
+    """Metadata holds a JSON list, or labels on lines, or else labels between commas."""
+    with suppress(ValueError):
+        if isinstance(names := json.loads(text), list):
+            return [str(name) for name in names]
+    return _lines(text if "\n" in text else text.replace(",", "\n"))
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
