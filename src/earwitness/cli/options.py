@@ -18,9 +18,10 @@ from earwitness.runtime.progress import prints_to_stderr
 from earwitness.runtime.registry import parse_value, split_names
 
 _FEATURE_NAMES = (
-    "default, mfcc, scattering-a to -f, or [log-]{stft,cqt,auditory}[-gabor|-ratescale]."
+    "default, mfcc, scattering-a to -f, or [log-]{stft,cqt,auditory}[-gabor|-ratescale]; or "
+    "hf:NAME, onnx:FILE or file.py:function. A+B joins them."
 )
-_MODEL_KINDS = "a saved model, file.py:function, hf:NAME or cmd:COMMAND"
+_MODEL_KINDS = "a saved model, file.py:function, hf:NAME, onnx:FILE or cmd:COMMAND"
 
 ModelArgument = Annotated[str, Argument(metavar="MODEL", help=f"The model: {_MODEL_KINDS}.")]
 ModelOption = Annotated[
@@ -247,10 +248,14 @@ def _workers(
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
     ] = None,
+    device: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Run hf: and onnx: networks on cpu, cuda, cuda:N or mps."),
+    ] = None,
 ) -> AbstractContextManager[None]:
     from earwitness.runtime.parallel import workers
 
-    chosen = workers(jobs, cluster=cluster)
+    chosen = workers(jobs, cluster=cluster, device=device)
 
     @contextmanager
     def working() -> Iterator[None]:

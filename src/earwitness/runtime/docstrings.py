@@ -9,12 +9,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _ARGUMENTS = {
     "corpus": "a `Corpus`, or the path of a dataset's folder or of a table, as in `Corpus.open`.",
     "model": "a `Model`, a `function(samples, sample_rate)`, an `External`, a scikit-learn "
-    "pipeline, or a name: a saved model's path, 'file.py:name', 'hf:NAME' or 'cmd:COMMAND'.",
+    "pipeline, or a name: a saved model's path, 'file.py:name', 'hf:NAME', 'onnx:FILE' or "
+    "'cmd:COMMAND'.",
     "split": "a folder with train.txt, test.txt and perhaps valid.txt, to use in place of folds.",
     "partition": "'grouped' keeps groups whole; 'random' mixes them, which flatters a model.",
     "folds": "the number of folds of cross-validation.",
     "trained_on": "the corpus that `model` was trained on, so that it is not tested on the same.",
-    "features": "the name of a feature set, or a `FeatureSet`.",
+    "features": "a feature set's name, 'hf:NAME', 'onnx:FILE' or 'file.py:name', or several of "
+    "those joined by '+'; or a `FeatureSet`, or a `function(samples, sample_rate)`.",
     "parameters": "the feature set's parameters by name.",
     "feature_parameters": "the feature set's parameters as keywords, such as `rates_hz=[2, 4]`.",
     "bands": "pairs `(low, high)` in Hz. Only the dimensions within them are kept.",
