@@ -49,6 +49,7 @@ def reasons(corpus):
         ("0/0_a.wav 1/1_a.wav", [("0", None, None), ("1", None, None)]),
         ("-5/1.wav 5/1.wav", [("-5", None, None), ("5", None, None)]),
         ("0.5/1.wav 1.5/1.wav", [("0.5", None, None), ("1.5", None, None)]),
+        ("fan/id_00/x/1.wav fan/id_02/y/1.wav", [("x", None, None), ("y", None, None)]),
         ("part1/1.wav part2/1.wav", [(None, None, None)] * 2),
         ("audio/1.wav audio/2.wav", [(None, None, None)] * 2),
     ],
@@ -127,6 +128,7 @@ def test_our_outputs_and_other_tables_leave_a_folder_as_it_is(opened):
         "out/test.txt": "x/a.wav",
         "answers.csv": "path,predicted,score x,score y\nx/a.wav,y,0,1\ny/b.wav,x,1,0",
         "README.txt": "A file\nof prose, with a path",
+        "loudness.csv": "path,lufs\nx/a.wav,-9.5\ny/b.wav,-12",
         "classes.csv": "index,title\n0,x",
     }
     assert of(opened("x/a.wav y/b.wav", tables), "label", "split") == [("x", None), ("y", None)]
@@ -154,6 +156,7 @@ RECORDS = [{"path": "007.wav", "label": 1}, {"path": "8.wav", "label": "y"}]
     ("name", "text"),
     [
         ("t.json", json.dumps(RECORDS, indent=1)),
+        ("t.jsonl", json.dumps(RECORDS)),
         ("t.json", json.dumps({"data": RECORDS, "version": 2})),
         ("t.json", json.dumps({"7": {"label": 1.0}, "8": {"label": "y"}})),
         ("t.json", json.dumps({"007.wav": 1, "8.wav": "y"})),
@@ -308,6 +311,19 @@ def test_every_way_of_listing_tags(opened, text):
     assert (corpus.task, set(corpus.labels), corpus.warnings) == ("multilabel", {None}, ())
 
 
+def test_a_slip_among_0_and_1_costs_its_row_and_not_its_tag(opened):
+    corpus = opened(FOUR, "path,x,y\na.wav,1,n/a\nb.wav,0,1\nc.wav,1,0\nd.wav,0,0")
+    assert of(corpus, "tags") == [("y",), ("x",), ()]
+    assert reasons(corpus) == ["row 2: y is neither 0 nor 1"]
+
+
+def test_ids_with_tags_under_comments_whose_times_cut_nothing(opened):
+    rows = ['-a1, 30.000, 34.000, "/m/1,/m/2"', 'b_2, 0.000, 4.000, "/m/2,/m/3"']
+    top = ["# Made on a Sunday", "# YTID, start_seconds, end_seconds, positive_labels"]
+    corpus = opened("audio/-a1.wav audio/b_2.wav", "\n".join(top + rows))
+    assert of(corpus, "tags", "start") == [(("/m/1", "/m/2"), None), (("/m/2", "/m/3"), None)]
+
+
 def test_a_stray_list_changes_the_task_only_when_asked(opened):
     corpus = opened(FOUR, "path,label\na.wav,rock; pop\nb.wav,rock\nc.wav,pop\nd.wav,pop")
     assert (corpus.task, len(corpus), of(corpus, "tags")) == ("multiclass", 3, [None] * 3)
@@ -328,6 +344,8 @@ def test_decimals_are_numbers_and_whole_numbers_labels(opened):
     assert opened("", "path,label\na.wav,1\nb.wav,2.0").labels == ("1", "2.0")
     assert of(opened("", task="regression"), "value") == [1, 2]
     assert of(opened("", "path;label\na.wav;1,5\nb.wav;2"), "value") == [1.5, 2]
+    mixed = opened("", "path\tlabel\na.wav\t−1.5\nb.wav\t1,200\nc.wav\t2")
+    assert (of(mixed, "value"), reasons(mixed)) == ([-1.5, 2], ["row 3: '1,200' is no number"])
     assert opened("", "path,label\na.wav,'1.5\nb.wav,'2.5").labels == ("1.5", "2.5")
     assert opened("", "path,duration\na.wav,1.5\nb.wav,2.5").task == "multiclass"
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Container, Iterable, Sequence
 
 # Apostrophes that are already there count too, or reading could not tell ours from the user's.
@@ -13,6 +14,7 @@ _LIST = re.compile(r"\[(.*)\]|\{(.*)\}", re.DOTALL)
 _QUOTED = re.compile(r"'[^']+'\s*[,;|]\s*'")
 _ENTRY = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,;|]+))""")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_INDICATORS = {"1": True, "true": True, "0": False, "false": False, "": False}
 _CLOCK = re.compile(r"(\d+:){1,2}\d+(\.\d*)?")
 
 
@@ -87,8 +89,15 @@ def tags_in(cell: str, separators: str) -> list[str]:
 
 def number_in(cell: str) -> float:
     """NaN where the cell holds no finite number."""
+    cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
     number = float(cell) if _NUMBER.fullmatch(cell) else math.nan
     return number if math.isfinite(number) else math.nan
+
+
+def indicator_in(cell: str) -> bool | None:
+    """Whether a cell of 0 or 1 marks its tag. None where it is neither."""
+    word = cell.strip().lower()
+    return _INDICATORS.get(word, _INDICATORS.get(f"{number_in(word):g}"))
 
 
 def is_decimal(cell: str) -> bool:

@@ -1,18 +1,17 @@
 """The role of each column: the one that the user chose, or else by its name and its cells."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from earwitness.corpus import conventions
-from earwitness.corpus.cells import is_decimal, number_in, seconds_in
+from earwitness.corpus.cells import indicator_in, is_decimal, number_in, seconds_in
 from earwitness.corpus.conventions import ROLES, VAGUE, plain, rank
 from earwitness.corpus.table import Named, Table
 from earwitness.runtime.notes import Note
 
 NONE = "none"  # in place of a column or a table, so that none is taken
-TRUE = {"1", "1.0", "true", "True", "TRUE"}
-_FALSE = {"0", "0.0", "false", "False", "FALSE", ""}
 _TIMES = ("start", "end", "duration")
 _SAMPLE = 2000
 
@@ -28,6 +27,7 @@ class Columns:
     unused: list[str] = field(default_factory=list)
     vague: set[str] = field(default_factory=set)  # the roles that no usual name settled
     doubts: dict[str, Note] = field(default_factory=dict)  # the roles that several columns fit
+    lone_decimals: bool = False  # whether the target is only the one column left over
 
     @property
     def targets(self) -> list[str]:
@@ -143,8 +143,12 @@ def _naming_most(names: list[str], files_in: Callable[[str], int]) -> list[str]:
 
 
 def _is_indicator(name: str, tables: Sequence[Table]) -> bool:
-    values = {cell.strip() for table in tables for cell in set(table.columns.get(name, ()))}
-    return values <= TRUE | _FALSE and bool(values - {""})
+    """Whether a column holds 0 and 1, apart from a few slips."""
+    counts: Counter[str] = Counter()
+    for table in tables:
+        counts.update(table.columns.get(name, ()))
+    slips = sum(count for cell, count in counts.items() if indicator_in(cell) is None)
+    return slips <= 1 + counts.total() // 100 and 2 * slips < counts.total() - counts[""]
 
 
 def holds_decimals(cells: list[str]) -> bool:
@@ -166,4 +170,4 @@ def _choose_unnamed_targets(columns: Columns, free: list[str], tables: Sequence[
     elif numbered:
         columns.roles["label"], *columns.more_labels = numbered
     elif len(measures) == 1 and holds_decimals(_cells(measures[0], tables)):
-        columns.roles["label"] = measures[0]
+        columns.roles["label"], columns.lone_decimals = measures[0], True

@@ -70,7 +70,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FOLD = re.compile(r"(?<![a-z])fold[ _-]?(\d+)", re.IGNORECASE)
 _SHARD = re.compile(r"(.*[ ._-])?(shard|part|chunk|batch|split|dis[ck]|cd|vol)[ _-]?\d+", re.I)
 _PERSON = re.compile(r"(actor|subject|participant|patient|session)[ _-]?\d+", re.IGNORECASE)
-_CONTAINERS = re.compile(r"(audio|wave?|mp3|flac|clip|data|dataset|recording|file|sound)s?(files)?")
+_UNIT_ID = re.compile(r"id_\d+", re.IGNORECASE)  # one machine, above the folders of its states
+_CONTAINERS = re.compile(r"((audio|wave?|mp3|flac|clip|data|dataset|recording|file|sound)s?)+")
 _TABLE_FOLDERS = re.compile(r".*(meta|metadata|annotation|label|groundtruth|setup|csv|table)s?")
 NO_TAG_FOLDERS = {"noise", "other", "background", "silence"}  # beside folders such as `A,B`
 
@@ -175,7 +176,7 @@ def folder_role(folders: Collection[str], files: Sequence[tuple[str, str]], deep
         return "split"
     if all(map(fold_in, folders)):
         return "fold"
-    if all(map(person_noun, folders)):
+    if all(map(person_noun, folders)) or (deeper and all(map(_UNIT_ID.fullmatch, folders))):
         return "group"
     if len(folders) == 1 and (deeper or _CONTAINERS.fullmatch(plain(*folders))):
         return "container"

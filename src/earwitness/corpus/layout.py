@@ -200,6 +200,8 @@ def _main_tables(
         return named[0]
 
     has_labels = len({item.tags for item in folder.items} - {None}) > 1
+    if has_labels and choices.task != "regression":  # a measurement of each file is no target
+        sets = [each for each in sets if not each.columns.lone_decimals]
     fitting = [each for each in sets if each.columns.targets] or [
         each
         for each in sets

@@ -14,7 +14,7 @@ from earwitness.corpus.item import Item
 from earwitness.corpus.listing import Listing
 from earwitness.corpus.segments import read_times
 from earwitness.corpus.table import Table
-from earwitness.corpus.targets import read_targets, runs_on
+from earwitness.corpus.targets import marked_cells, read_targets, runs_on
 from earwitness.runtime.errors import Skipped
 from earwitness.runtime.notes import Note
 from earwitness.runtime.wording import folded, some
@@ -126,7 +126,7 @@ class TableSet:
         where = f" of {self.name(table)}" if len(self.tables) > 1 else ""
         takes_more = task == "multilabel" and runs_on(table, columns)
         typed, found = self._typed(table, roles["path"]), self._found[table]
-        locator = self._locator(table, typed)
+        locator, slips = self._locator(table, typed), dict(marked_cells(table, columns, None))
 
         for at, (start, end) in enumerate(read_times(table, columns)):
             place, files, tags = f"row {table.numbers[at]}{where}", found[at], next(targets)
@@ -140,6 +140,8 @@ class TableSet:
             elif len(files) > 1:
                 names = list(map(self._audio.name, files))
                 reason = Note("corpus.ambiguous", place=place, names=names)
+            elif at in slips:
+                reason = Note("corpus.no_indicator", place=place, column=slips[at])
             else:
                 artist, source = (who[at] or None, None) if has_artists else (None, who[at] or None)
                 yield Item(

@@ -136,7 +136,7 @@ def _json_records(text: str, path: Path) -> list[Any]:
             values.append(value)
     except (ValueError, RecursionError) as error:
         raise EarwitnessError(f"{path} cannot be read as JSON ({error}). Save it again.") from error
-    if len(values) != 1 or path.suffix.lower() != ".json":
+    if len(values) != 1 or (path.suffix.lower() != ".json" and isinstance(values[0], dict)):
         return values
     if not isinstance(whole := values[0], dict):
         return whole if isinstance(whole, list) else []

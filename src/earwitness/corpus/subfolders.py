@@ -46,7 +46,7 @@ def read_folder(audio: AudioFolder, task: str | None) -> Listing:
         Item(str(audio.path / name), name, tags=tags.get(label), origin=Origin(group=group))
         for name, label, group in zip(names, labels, groups, strict=True)
     ]
-    listing.sources = {role: Note("corpus.folders") for role in roles.keys() & {"label", "group"}}
+    listing.sources = {role: _source(roles[role]) for role in roles.keys() & {"label", "group"}}
     if "group" in roles:
         listing.group_name = conventions.person_noun(next(filter(None, groups))) or "group"
     return listing
@@ -59,11 +59,15 @@ def add_folder_split(listing: Listing) -> None:
     roles = folder_roles([item.name for item in listing.items])
     for role, read in (("split", conventions.side_in), ("fold", conventions.fold_in)):
         if role in roles:
-            listing.sources[role] = Note("corpus.folders")
+            listing.sources[role] = _source(roles[role])
             listing.items = [
                 replace(item, **{role: folder and read(folder)})  # type: ignore[arg-type]
                 for item, folder in zip(listing.items, roles[role], strict=True)
             ]
+
+
+def _source(folders: list[str | None]) -> Note:
+    return Note("corpus.folders", names=sorted(set(filter(None, folders))))
 
 
 def has_split(listing: Listing) -> bool:

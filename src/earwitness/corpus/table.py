@@ -46,9 +46,11 @@ class Table:
         return [tidy[cell] for cell in cells]
 
     def figures(self, header: str | None) -> list[str]:
-        """As `text`, with decimal commas as points."""
+        """As `text`, with decimal commas as points. Beside points, commas are none."""
         cells = self.text(header)
-        return [cell.replace(",", ".") for cell in cells] if self.decimal_commas else cells
+        if self.decimal_commas and not any("." in cell for cell in cells):
+            return [cell.replace(",", ".") for cell in cells]
+        return cells
 
 
 class _Reading(NamedTuple):

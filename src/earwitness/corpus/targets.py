@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from earwitness.corpus import conventions
-from earwitness.corpus.cells import read_labels, tags_in
-from earwitness.corpus.columns import TRUE, Columns, holds_decimals
+from earwitness.corpus.cells import indicator_in, read_labels, tags_in
+from earwitness.corpus.columns import Columns, holds_decimals
 from earwitness.corpus.table import Table
 
 Targets = list[tuple[str, ...]]
@@ -65,9 +65,14 @@ def _further(table: Table, columns: Columns) -> list[list[str]]:
 
 def _indicated(table: Table, columns: Columns) -> Targets:
     rows: list[list[str]] = [[] for _ in table.numbers]
+    for at, tag in marked_cells(table, columns, True):
+        rows[at].append(tag)
+    return list(map(tuple, rows))
+
+
+def marked_cells(table: Table, columns: Columns, mark: bool | None) -> Iterator[tuple[int, str]]:
+    """The row and tag of each cell whose `indicator_in` is `mark`."""
     for tag in columns.indicators:
         cells = table.columns.get(tag, ())
-        true = {cell for cell in set(cells) if cell.strip() in TRUE}
-        for at in [at for at, cell in enumerate(cells) if cell in true]:
-            rows[at].append(tag)
-    return list(map(tuple, rows))
+        if marked := {cell for cell in set(cells) if indicator_in(cell) is mark}:
+            yield from ((at, tag) for at, cell in enumerate(cells) if cell in marked)
