@@ -12,9 +12,9 @@ _LEAST_MEAN_SIZE = 4  # recordings a value; with fewer, the column is more like 
 # A column that matches the labels one to one is a code for them, unless its header says that it
 # tells how or from whom the sound was recorded. Then it is the worst confound of all.
 _CIRCUMSTANCE = re.compile(
-    r"site|location|place|room|city|country|station|hospital|device|recorder|phone|sensor|channel"
-    r"|session|batch|date|year|season|source|dataset|corpus|gender|accent|language|codec|format"
-    r"|(?<![a-z])(mic|lab|sex|age|day)(?![a-z])"
+    r"site|location|place|room|city|country|station|hospital|device|recorder|microphone|sensor"
+    r"|channel|session|batch|year|season|source|dataset|corpus|gender|accent|language|codec|format"
+    r"|(?<![a-z])(mic|lab|sex|age|day|date|phone)(?![a-z])"
 )
 
 

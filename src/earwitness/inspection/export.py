@@ -9,6 +9,7 @@ import numpy as np
 from earwitness.corpus.cells import csv_text, protect_label
 from earwitness.corpus.corpus import SPLIT_LISTS, Corpus, input_files
 from earwitness.corpus.groups import members
+from earwitness.corpus.item import Item
 from earwitness.corpus.survey import INFERRED_PREFIX, Survey
 from earwitness.inspection.result import Inspection
 from earwitness.learning.folds import make_folds
@@ -82,9 +83,27 @@ def _rows(result: Inspection, survey: Survey) -> list[list[object]]:
     origin = "artist"
     if any(each.origin.source for each in survey.items):  # not to be read back as artists
         origin = "speaker" if survey.group_name == "speaker" else "given_group"
-    rows: list[list[object]] = [["path", "label", origin, "group", "seconds", "flags"]]
+    rows: list[dict[str, object]] = []
     for each in result.recordings:
-        label = protect_label(each.label or "", others)
-        seconds, flags = round(each.seconds, 3), " ".join(each.flags)
-        rows.append([each.path, label, each.artist or "", names[each.group], seconds, flags])
-    return rows
+        given = {"start": each.start, "end": each.end, "split": each.split, "fold": each.fold}
+        rows.append(
+            {"path": each.path, **_target(each, others), origin: each.artist or ""}
+            | {"group": names[each.group], "seconds": round(each.seconds, 3)}
+            | {"flags": " ".join(each.flags)}
+            | {name: value for name, value in given.items() if value is not None}
+        )
+    ours = dict.fromkeys(name for row in rows for name in row)
+    for row, each in zip(rows, result.recordings, strict=True):
+        for name, cell in each.columns.items():
+            if name not in ("seconds", "flags"):  # an earlier inspection's
+                row[f"original {name}" if name.lower() in ours else name] = cell
+    header = list(ours | dict.fromkeys(name for row in rows for name in row))
+    return [list(header), *([row.get(name) for name in header] for row in rows)]
+
+
+def _target(item: Item, labels: set[str]) -> dict[str, object]:
+    if item.tags is not None:
+        return {"tags": ";".join(item.tags)}
+    if item.value is not None:
+        return {"value": item.value}
+    return {"label": protect_label(item.label or "", labels)}
