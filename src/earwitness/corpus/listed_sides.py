@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from earwitness.corpus.addresses import file_of
+from earwitness.corpus.conventions import side_in
 from earwitness.corpus.folder import NameIndex
 from earwitness.corpus.spreadsheet import read_text
 from earwitness.corpus.survey import Survey
@@ -14,11 +15,6 @@ from earwitness.runtime.files import StrPath
 from earwitness.runtime.wording import counted, some
 
 _HEADINGS = {"path", "file", "filename"}
-_STEMS = {
-    "train": ("train", "training"),
-    "valid": ("valid", "val", "validation", "dev"),
-    "test": ("test", "testing"),
-}
 
 
 def listed_sides(folder: StrPath, survey: Survey) -> list[str | None]:
@@ -46,11 +42,11 @@ def listed_sides(folder: StrPath, survey: Survey) -> list[str | None]:
 
 def _lists(folder: Path) -> dict[str, Path]:
     """By side, in the order train, valid, test."""
-    lists = {}
-    for side, stems in _STEMS.items():
-        names = [f"{stem}{tail}.txt" for stem in stems for tail in ("", "_list")]
-        found = [name for name in names if (folder / name).is_file()]
-        if len(found) > 1 and found[0] != f"{side}.txt":
+    lists, names = {}, sorted(path.name for path in folder.glob("*.txt") if path.is_file())
+    for side in ("train", "valid", "test"):
+        usual = [name for name in names if name == f"{side}.txt"]
+        found = usual or [name for name in names if side_in(name) == side]
+        if len(found) > 1:
             raise EarwitnessError(f"The split {folder} has {some(found)} for one side. Keep one.")
         if found:
             lists[side] = folder / found[0]

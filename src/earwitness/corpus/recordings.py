@@ -8,13 +8,12 @@ from pathlib import Path
 from earwitness.corpus.corpus import Corpus, input_files
 from earwitness.corpus.folder import audio_files
 from earwitness.corpus.item import Item
+from earwitness.corpus.spreadsheet import TABLE_SUFFIXES
 from earwitness.runtime.errors import Skipped, UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.registry import listed
 
 Paths = Corpus | StrPath | Iterable[StrPath]
-
-_TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet"}
 
 
 def as_paths(paths: Paths) -> Corpus | list[Path]:
@@ -24,8 +23,9 @@ def as_paths(paths: Paths) -> Corpus | list[Path]:
     given = listed(paths)
     if not all(isinstance(path, str | os.PathLike) for path in given):
         raise UsageError("Give paths. For audio in memory, call a model's predict, or extract.")
-    if len(given) == 1 and Path(given[0]).suffix.lower() in _TABLES and Path(given[0]).is_file():
-        return Corpus.open(given[0])
+    lone = Path(given[0]) if len(given) == 1 else None
+    if lone and lone.suffix.lower() in TABLE_SUFFIXES and lone.is_file():
+        return Corpus.open(lone)
     return audio_files(given)
 
 

@@ -286,7 +286,7 @@ def _checked(survey: Survey, split: Split) -> Split:
         facts = {"leaked": leaked, "tested": len(split.test), "group": survey.group_name}
         notes.append(Note("split.leaks" if split.has_sides else "split.folds_leak", **facts))
     files = np.unique([item.path for item in survey.items], return_inverse=True)[1]
-    if cut := survey.take(split.crossing(files)):
+    if not split.has_sides and (cut := survey.take(split.crossing(files))):  # `rules` tells sides
         rows = [f"{item.place} ({item.name})" if item.place else item.name for item in cut]
         notes.append(Note("split.file_crosses", rows=rows))
     return replace(split, notes=tuple(notes))

@@ -2,11 +2,14 @@
 
 import dataclasses
 import itertools
+import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from earwitness.corpus.cells import csv_text, protect_label
+from earwitness.corpus.conventions import ROLES, VAGUE, plain, rank
 from earwitness.corpus.corpus import SPLIT_LISTS, Corpus, input_files
 from earwitness.corpus.groups import members
 from earwitness.corpus.item import Item
@@ -85,25 +88,36 @@ def _rows(result: Inspection, survey: Survey) -> list[list[object]]:
         origin = "speaker" if survey.group_name == "speaker" else "given_group"
     rows: list[dict[str, object]] = []
     for each in result.recordings:
-        given = {"start": each.start, "end": each.end, "split": each.split, "fold": each.fold}
+        places = {"start": each.start, "end": each.end, "split": each.split, "fold": each.fold}
         rows.append(
             {"path": each.path, **_target(each, others), origin: each.artist or ""}
             | {"group": names[each.group], "seconds": round(each.seconds, 3)}
             | {"flags": " ".join(each.flags)}
-            | {name: value for name, value in given.items() if value is not None}
+            | {name: value for name, value in places.items() if value is not None}
         )
     ours = dict.fromkeys(name for row in rows for name in row)
+    given = {name for each in result.recordings for name in each.columns}
+    kept = given - {"seconds", "flags"}  # which are an earlier inspection's
+    headers = {name: f"{name} (unused)" if _takes_role(name, ours) else name for name in kept}
     for row, each in zip(rows, result.recordings, strict=True):
-        for name, cell in each.columns.items():
-            if name not in ("seconds", "flags"):  # an earlier inspection's
-                row[f"original {name}" if name.lower() in ours else name] = cell
+        row |= {headers[name]: cell for name, cell in each.columns.items() if name in kept}
     header = list(ours | dict.fromkeys(name for row in rows for name in row))
     return [list(header), *([row.get(name) for name in header] for row in rows)]
 
 
+def _takes_role(name: str, ours: Iterable[str]) -> bool:
+    """Whether an unused column would be read as the label, split or the like, beside `ours`."""
+    for role in set(ROLES) - {"duration"}:
+        levels = [level for each in ours if (level := rank(role, plain(each))) is not None]
+        own = rank(role, plain(name))
+        if own is not None and own <= min(levels, default=VAGUE.get(role, own + 1) - 1):
+            return True
+    return False
+
+
 def _target(item: Item, labels: set[str]) -> dict[str, object]:
     if item.tags is not None:
-        return {"tags": ";".join(item.tags)}
+        return {"tags": json.dumps(item.tags, ensure_ascii=False)}
     if item.value is not None:
-        return {"value": item.value}
+        return {"label": item.value}
     return {"label": protect_label(item.label or "", labels)}
