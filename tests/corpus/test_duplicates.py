@@ -50,6 +50,24 @@ def test_a_jingle_joins_nothing(tmp_path, write, tune):
     assert sets(tmp_path) == []
 
 
+@pytest.mark.parametrize("beside", ["silence", "hiss", "tunes"])
+def test_short_clips_that_share_two_seconds_are_duplicates(tmp_path, write, tune, beside):
+    for seed, start in enumerate([1.3, 1.95]):
+        hiss = 0.01 * np.random.default_rng(seed).normal(size=5 * 22050)
+        clip = {"silence": 0 * hiss, "hiss": hiss, "tunes": tune(seed, 5).copy()}[beside]
+        clip[round(start * 22050) :][: 2 * 22050] = tune(9, 2)
+        write(f"{seed}.wav", clip)
+    write("other.wav", tune(2, 5))
+    found = survey(tmp_path)
+    assert found.duplicates == ((0, 1),) and found.named_groups.tolist() == [0, 0, 1]
+
+
+def test_a_prompt_that_opens_many_short_clips_joins_none(tmp_path, write, tune):
+    for seed in range(8):
+        write(f"{seed}.wav", np.concatenate([tune(9, 2), tune(seed, 3)]))
+    assert survey(tmp_path).duplicates == ()
+
+
 def test_silence_and_steady_tones_join_nothing(tmp_path, write, tune):
     hum = 0.2 * (55 * np.arange(12 * RATE) / RATE % 1 - 0.5)
     for seed in range(2):

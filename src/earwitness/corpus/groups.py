@@ -1,7 +1,8 @@
-"""Groups: the connected components of shared artists, given groups and shared audio."""
+"""Groups: the connected components of shared names, shared sources and shared audio."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,24 +19,33 @@ class Keys(NamedTuple):
     aliases: Collection[str]
 
 
-class Origin(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Origin:
     """What is known of a recording's origin. Only `artist` is read as the name of an artist."""
 
     artist: str | None = None  # in a survey, never a placeholder
     source: str | None = None  # a speaker or a site, which stands where an artist would
     group: str | None = None
+    links: Any = ()  # texts that a survey adds: further group columns, its file, a found source
+
+    _replace = replace
+
+    def __iter__(self) -> Iterator[str | None]:
+        """The names that hold in any corpus. A link may not, so it cannot rule an overlap out."""
+        return iter((self.artist, self.source, self.group))
 
     def keys(self) -> Keys:
         """Model files hold hashes of these, so they must not change."""
         given = {"source": self.source, "group": self.group}
         own = [f"{kind}:{folded(value)}" for kind, value in given.items() if value]
+        own += [f"link:{link}" for link in self.links]
         if not self.artist:
             return Keys(own, ())
         as_source = f"source:{folded(self.artist)}"
         return Keys((*spellings(self.artist), *own), (*aliases(self.artist), as_source))
 
 
-def components(count: int, links: Iterable[Link]) -> np.ndarray:
+def components(count: int, links: Sequence[Link] | np.ndarray) -> np.ndarray:
     """Number the connected components in the order of their first members.
 
     >>> components(4, [(3, 0)]).tolist()
@@ -43,7 +53,7 @@ def components(count: int, links: Iterable[Link]) -> np.ndarray:
     """
     from scipy.sparse import coo_array, csgraph
 
-    ends = np.array(list(links), int).reshape(-1, 2).T
+    ends = np.array(links, int).reshape(-1, 2).T
     graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(count, count))
     return csgraph.connected_components(graph, directed=False)[1].astype(int)
 
@@ -53,6 +63,24 @@ def equal_links(values: Iterable[Hashable]) -> list[Link]:
     first: dict[Hashable, int] = {}
     links = [(first.setdefault(v, at), at) for at, v in enumerate(values) if v is not None]
     return [(one, other) for one, other in links if one != other]
+
+
+def codes(values: Iterable[Hashable]) -> np.ndarray:
+    """Number equal values alike, in the order of their first places. Each None stands alone.
+
+    >>> codes(["b", None, "a", "b", None]).tolist()
+    [0, 1, 2, 0, 3]
+    """
+    first: dict[Hashable, int] = {}
+    places = [at if v is None else first.setdefault(v, at) for at, v in enumerate(values)]
+    return np.unique(places, return_inverse=True)[1]
+
+
+def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The groups that keep whole each group of two numberings."""
+    places = np.arange(len(first))
+    leaders = [np.unique(each, return_index=True)[1][each] for each in (first, second)]
+    return components(len(first), np.c_[np.tile(places, 2), np.concatenate(leaders)])
 
 
 def key_links(keys: Sequence[Keys]) -> list[Link]:

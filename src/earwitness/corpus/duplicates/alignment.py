@@ -15,6 +15,8 @@ from earwitness.corpus.item import Item
 
 _WINDOWS = 32
 _BINS = slice(8, 220)  # 125 to 3,400 Hz
+_PIECE = SAMPLE_RATE // 16
+_SAME, _SILENT = 0.8, 1e-5  # a piece's correlation, and its share of the loudest's power
 SLACK = 3 * HOP  # samples by which the fingerprints' offset may be wrong
 
 
@@ -44,6 +46,33 @@ def is_same_sound(stretch: Stretch, needed: float) -> bool:
         return True
     first, second = weighted(first), weighted(second)  # either may have lost a band
     return is_filtered(first, second[inner]) or is_filtered(second, first[inner])
+
+
+def shared_seconds(stretch: Stretch) -> float:
+    """The longest time for which two short recordings, aligned as in the stretch, are the same."""
+    width = round(stretch.first.seconds * SAMPLE_RATE) // _PIECE * _PIECE
+    shift = round((stretch.second_start - stretch.first_start) * SAMPLE_RATE)
+    [first] = weighted(at_speed(stretch.first, np.zeros(1), width, 1))
+    [second] = weighted(at_speed(stretch.second, np.array([shift - SLACK]), width + 2 * SLACK, 1))
+    # Each piece has one vote on the lag, so that a loud sound beside the part cannot outvote it.
+    pieces = first.reshape(-1, _PIECE)
+    powers = np.vecdot(pieces, pieces)
+    level = (pieces / np.sqrt(powers + _SILENT * powers.max() + 1e-30)[:, None]).ravel()
+    size = scipy.fft.next_fast_len(len(second), real=True)
+    spectrum = scipy.fft.rfft(second, size)
+    cross = scipy.fft.irfft(spectrum * scipy.fft.rfft(level, size).conj(), 4 * size)
+    lag = np.abs(cross[: 8 * SLACK]).argmax()  # in quarter samples
+    others = 4 * scipy.fft.irfft(spectrum, 4 * size)[lag::4][:width].reshape(pieces.shape)
+
+    both = np.array([powers, np.vecdot(others, others)])
+    same = np.abs(np.vecdot(pieces, others)) > _SAME * np.sqrt(both.prod(axis=0, dtype=float))
+    silent = (both <= _SILENT * both.max(axis=1, keepdims=True)).all(axis=0)
+    places = np.flatnonzero(same)
+    runs = np.cumsum(~same & ~silent)[places]
+    run = max(np.split(places, np.flatnonzero(np.diff(runs)) + 1), key=len)
+    if not len(run) or is_steady(pieces[run[0] : run[-1] + 1].reshape(1, -1)):
+        return 0
+    return float(run[-1] + 1 - run[0]) * _PIECE / SAMPLE_RATE
 
 
 def windows_of(stretch: Stretch) -> tuple[np.ndarray, int]:

@@ -18,7 +18,8 @@ _PARTNERS = 3
 _ZONE_FRAMES, _ZONE_BINS = 62, 63
 _SHARD_PEAKS = 4_000_000  # bounds the memory of the index
 _VOTES_AT_ONCE = 1_000_000
-_LEAST_AGREEMENT = 0.5
+_FEW_VOTES = 20_000  # then one is worth a comparison: two seconds of noise may give no more
+_LEAST_AGREEMENT = 0.3
 _LOW = np.uint64(2**32 - 1)
 
 
@@ -39,7 +40,7 @@ def candidates(prints: Sequence[np.ndarray], seconds: Sequence[float]) -> np.nda
     votes.sort()
     found = [np.zeros(0, CANDIDATE)]
     for some in _by_recording(votes, bounds):
-        pairs = _best_offsets(some, frame, bounds)
+        pairs = _best_offsets(some, frame, bounds, 1 if len(votes) < _FEW_VOTES else 2)
         compare(pairs, frame, bins, level, bounds, lengths)
         found.append(pairs[pairs["agreement"] >= _LEAST_AGREEMENT])
     return np.concatenate(found)
@@ -114,7 +115,9 @@ def _by_recording(votes: np.ndarray, bounds: np.ndarray) -> Iterator[np.ndarray]
     return (piece for piece in np.split(votes, cuts) if len(piece))
 
 
-def _best_offsets(votes: np.ndarray, frame: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def _best_offsets(
+    votes: np.ndarray, frame: np.ndarray, bounds: np.ndarray, least: int
+) -> np.ndarray:
     peaks = (votes >> np.uint64(32)).astype(np.int64), (votes & _LOW).astype(np.int64)
     first, second = (np.searchsorted(bounds, side, "right") - 1 for side in peaks)
     pair = np.unique_inverse(first * len(bounds) + second).inverse_indices
@@ -127,7 +130,7 @@ def _best_offsets(votes: np.ndarray, frame: np.ndarray, bounds: np.ndarray) -> n
         - below[np.searchsorted(places, places - reach)]
         for reach in (1, 12)
     )
-    enough = np.flatnonzero((near >= 2) | (around >= 3))
+    enough = np.flatnonzero((near >= least) | (around >= 3))
     ranked = example[enough[np.lexsort((-counts[enough], -around[enough], -near[enough]))]]
     best = ranked[np.unique(pair[ranked], return_index=True)[1]]
     found = np.zeros(len(best), CANDIDATE)

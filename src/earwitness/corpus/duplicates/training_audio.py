@@ -78,7 +78,7 @@ def _by_peaks(
 ) -> Iterator[tuple[int, _Trial]]:
     for each in propose([_GONE] * len(stored) + [*items], [*stored, *own], repeats=set()):
         original, copy = sorted(each.link)
-        if original < len(stored) <= copy:
+        if original < len(stored) <= copy and not each.part:  # signs are too few to time a part
             wavers = each.stretch.speed != 1 and each.stretch.seconds > 12
             needed = _OTHER_SPEED if wavers else each.needed
             snippet = each.snippet and each.link[0] == original
