@@ -1,6 +1,6 @@
-"""Groups for recordings with no known artist, from how they were made.
+"""Groups for recordings with no known source, from how they were made.
 
-One artist's recordings tend to share a studio, a format and a mastering, and these show in the
+One source's recordings tend to share a room, a microphone and a format, and these show in the
 long-term spectrum. Grouping has a price, though: it keeps a recording's nearest neighbours out of
 training even where they are unrelated. So groups are drawn only as wide as the corpus shows that
 it has clusters. What chance would give is shown by *unrelated* recordings: those of other labels,
@@ -29,8 +29,8 @@ def infer_groups(spectra: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Cluster the `(n, 3, bands)` spectra within each label, by average linkage of cosines."""
     from scipy.cluster.hierarchy import average, fcluster
 
-    rows = _residuals(spectra, labels)
-    units = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+    rows = residuals(spectra, labels)
+    units = unit_rows(rows)
     parts = [part for label in members(labels) for part in _parts(rows, label) if len(part) > 2]
     groups = np.arange(len(rows))
     if not parts:
@@ -57,17 +57,27 @@ def infer_groups(spectra: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return groups
 
 
-def _residuals(spectra: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def residuals(
+    spectra: np.ndarray,
+    labels: np.ndarray,
+    *,
+    smoothing: float = _SMOOTHING_BANDS,
+    shrinkage: float = _SHRINKAGE,
+) -> np.ndarray:
     """How each recording differs from its label's mean."""
     bands = np.arange(spectra.shape[2])
-    blur = np.exp(-0.5 * ((bands[:, None] - bands) / _SMOOTHING_BANDS) ** 2)
+    blur = np.exp(-0.5 * ((bands[:, None] - bands) / smoothing) ** 2)
     rows = (spectra @ (blur / blur.sum(axis=0))).reshape(len(spectra), -1)
     rows /= np.maximum(rows.std(axis=0), 0.5)  # dB; a band that barely varies says nothing
     for label in members(labels):
         rows[label] -= rows[label].mean(axis=0)
     # Level and tilt vary most and tell least, so the largest components are toned down.
     variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-    return (rows @ axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-9)).astype("f4")
+    return (rows @ axes / np.sqrt(variances + shrinkage * variances.mean() + 1e-9)).astype("f4")
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
 
 
 def _closeness(own: np.ndarray, unrelated: np.ndarray) -> np.ndarray:

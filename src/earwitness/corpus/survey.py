@@ -1,13 +1,17 @@
 """A corpus after every file has been read: its usable items, in their groups."""
 
 import functools
+import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from earwitness.corpus.artists import artist_key, spellings
+from earwitness.corpus.candidates import Candidate
 from earwitness.corpus.clustering import GROUPS_VERSION, infer_groups
 from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.duplicates.matching import find_duplicates
@@ -15,14 +19,18 @@ from earwitness.corpus.groups import Link, Origin, components, equal_links, memb
 from earwitness.corpus.item import Item
 from earwitness.corpus.reading import READING_VERSION, read_items
 from earwitness.corpus.rules import nothing_usable
+from earwitness.corpus.sources import Sources, find_sources
 from earwitness.learning.task import Multiclass, Task
 from earwitness.runtime.cache import cache_key, cached
 from earwitness.runtime.errors import EarwitnessError, Skipped
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.notes import Note
+from earwitness.runtime.wording import folded
 
 INFERRED_PREFIX = "inferred-"  # of the group names that we write, so that they stay known as such
 _MOST_NOTES = 10  # of one kind
+_LEAST_SHARED = 0.2  # of a source's recordings; with fewer, a lone value names no group
+_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f]{8,}")
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Survey:
     items: tuple[Item, ...]
     skipped: tuple[Skipped, ...]
     notes: tuple[Note, ...]
-    grouping: str  # "artist" where every group is named, in any column; "inferred"; or "mixed"
+    grouping: str  # "artist" where every group is named, in any way; "inferred"; or "mixed"
     group_name: str  # what the user calls one group, such as "speaker" or "site"
     duplicates: tuple[tuple[int, ...], ...]  # sets of indices into `items`
     layout: tuple[Note, ...] = ()  # what was taken as label, group and split
@@ -79,32 +87,42 @@ def survey(corpus: Corpus | StrPath, *, least_labels: int = 0) -> Survey:
     _check_labels(corpus, items, least_labels)
 
     origins = _origins(items)
-    copies = find_duplicates(items)
+    given = np.array([any(origin) or bool(origin.links) for origin in origins])
+    copies = find_duplicates(items, within_files=False)
     known = [*copies, *origin_links(origins), *equal_links(item.path for item in items)]
+    sources = find_sources(items, components(len(items), known), named=bool(given.mean() > 0.5))
+    origins, found = _with_sources(items, origins, sources.taken)
+    known += origin_links(origins) if any(found) else []
     named = components(len(items), known)
-    unknown = np.array([not any(origin) for origin in origins])
+    unknown = ~given & np.array([not each for each in found])
     groups = components(len(items), known + _inferred_links(items, unknown, named))
     items = [
         replace(
             item,
             origin=origin,
-            artist=origin.artist or origin.source or item.origin.artist,
+            artist=origin.artist or origin.source or (each and each.value) or item.origin.artist,
             group=group,
             named_group=named_group,
         )
-        for item, origin, group, named_group in zip(
-            items, origins, groups.tolist(), named.tolist(), strict=True
+        for item, origin, each, group, named_group in zip(
+            items, origins, found, groups.tolist(), named.tolist(), strict=True
         )
     ]
     sets = members(components(len(items), copies))
     return Survey(
         items=tuple(items),
         skipped=skipped,
-        notes=(*corpus.warnings, *_nearly_equal(items), *_damaged(items), *_dominant(items)),
+        notes=(
+            *corpus.warnings,
+            *_too_few(sources),
+            *_nearly_equal(items),
+            *_damaged(items),
+            *_dominant(items),
+        ),
         grouping="inferred" if unknown.all() else "mixed" if unknown.any() else "artist",
-        group_name=corpus.group_name,
+        group_name=_group_name(corpus, origins, found),
         duplicates=tuple(tuple(same.tolist()) for same in sets if len(same) > 1),
-        layout=corpus.layout,
+        layout=(*corpus.layout, *_source_notes(sources)),
     )
 
 
@@ -128,12 +146,67 @@ def _origins(items: Sequence[Item]) -> list[Origin]:
 
     def origin(item: Item) -> Origin:
         given, group = item.origin, None if _earlier_cluster(item) else item.origin.group
+        links = tuple(map(folded, item.more_groups))
         if source := given.source or (only_groups and group):
-            return Origin(source=source, group=group)
+            return Origin(source=source, group=group, links=links)
         artists = filter(artist_key, [given.artist, None if given.group else item.artist_tag])
-        return Origin(artist=next(artists, None), group=group)
+        return Origin(artist=next(artists, None), group=group, links=links)
 
     return list(map(origin, items))
+
+
+class _Found(NamedTuple):
+    noun: str
+    value: str
+
+
+def _with_sources(
+    items: Sequence[Item], origins: list[Origin], taken: list[Candidate]
+) -> tuple[list[Origin], list[_Found | None]]:
+    """The origins, linked by each source and by the file of a segment; and each item's source."""
+    files = [None if item.start is None and item.end is None else item.name for item in items]
+    # Another corpus's speaker 03 is somebody else, so a value holds only in its own folder.
+    folder = os.path.commonpath([item.path for item in items]) if taken else ""
+    origins, found = origins.copy(), list[_Found | None]([None] * len(items))
+    for source in (segments := Candidate("", files, noun="file"), *taken):
+        sizes = Counter(filter(None, source.values))
+        common = sum(size for size in sizes.values() if size > 1) >= _LEAST_SHARED * sizes.total()
+        for at, value in enumerate(source.values):
+            if value:
+                link = value if _HASH.fullmatch(value) else f"{folder}:{source.place}:{value}"
+                link = items[at].content_hash if source is segments else link
+                origins[at] = replace(origins[at], links=(*origins[at].links, link))
+                if common or sizes[value] > 1:
+                    found[at] = _Found(source.noun or "source", value)
+    return origins, found
+
+
+def _group_name(corpus: Corpus, origins: list[Origin], found: list[_Found | None]) -> str:
+    """A name that the corpus does not give can only come from the artist tags."""
+    given = corpus.group_name if any(any(item.origin) for item in corpus.items) else "artist"
+    nouns = {given for origin in origins if any(origin)}
+    nouns |= {
+        each.noun for origin, each in zip(origins, found, strict=True) if each and not any(origin)
+    }
+    return nouns.pop() if len(nouns) == 1 else "group"
+
+
+def _where(source: Candidate) -> Note:
+    if source.column:
+        return Note("sources.column", name=source.place)
+    return Note("sources.name", example=source.example)
+
+
+def _source_notes(sources: Sources) -> Iterator[Note]:
+    for each in sources.taken:
+        count = len(set(filter(None, each.values)))
+        yield Note(
+            "sources.evident" if each.noun else "sources.confirmed", where=_where(each), count=count
+        )
+
+
+def _too_few(sources: Sources) -> list[Note]:
+    return [Note("sources.too_few", where=_where(each)) for each in sources.too_few]
 
 
 def _inferred_links(items: Sequence[Item], unknown: np.ndarray, named: np.ndarray) -> list[Link]:
