@@ -1,120 +1,101 @@
-"""Does the audit name a planted shortcut first, and does the remedy work?
+"""Does the audit name a planted shortcut first and spare honest corpora? Does the remedy work?
 
-    EARWITNESS_TEST_DATA=DATA python benchmarks/shortcuts.py [--seed N] [KIND ...]
-    ... --remedy    what --debias wins back, on rock against country
+    EARWITNESS_TEST_DATA=DATA python benchmarks/shortcuts.py planted|held-out|honest|remedy [MARK ...]
 
-Real clips get labels at random, so the mark is all that a model can learn. The marks are made with
-SciPy, and share no code with the properties. Each seed draws other clips and other strengths.
+Real clips get labels at random, so a mark is all that a model can learn. Each case draws its own
+clips and settings: 2, 4 or 10 labels, a strength, one marked label or all, and all recordings or 80%.
 """
 
 import argparse
+import functools
 import itertools
 import tempfile
+import zlib
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from harness import data_folder
+from marks import HELD_OUT, RATE, TUNED_ON, at_level, butter
 from scipy import signal
 from scipy.io import wavfile
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import earwitness as ew
 
-RATE = 16000
+PROPERTIES = TUNED_ON | HELD_OUT
+CORPORA = ("emodb", "gtzan")
+LEARNED = 0.3  # of the way from chance to a perfect score
 
 
-def at_level(added, x, db):
-    return added * x.std() / added.std() * 10 ** (db / 20)
+@functools.cache
+def clips(name):
+    """The first seconds of each recording at one level, with its label and group."""
+    rows = []
+    for item in ew.Corpus.open(data_folder() / f"{name}.csv").items:
+        x = ew.load(item.path, end=3, sample_rate=RATE).samples
+        rows.append((0.05 * x / x.std(), item.label, next(filter(None, item.origin), item.name)))
+    return rows
 
 
-def hum(x, k, rng):
-    turns = np.outer(np.arange(len(x)) / RATE, (50 if k < 0.5 else 60) * np.array([1, 2, 3, 5]))
-    return x + at_level(np.sin(2 * np.pi * (turns + rng.random(4))).sum(axis=1), x, -22 + 10 * k)
+def written(folder, rows):
+    paths = [Path(tempfile.mkdtemp(dir=folder), "clip.wav") for _ in rows]
+    for path, (x, _, _) in zip(paths, rows, strict=True):
+        wavfile.write(path, RATE, x.astype(np.float32))
+    return ew.Corpus(paths, [row[1] for row in rows], groups=[row[2] for row in rows])
 
 
-def whine(x, k, rng):
-    return x + at_level(np.sin(2 * np.pi * (2000 + 4000 * k) * np.arange(len(x)) / RATE), x, -25)
+def planted(name, mark, rng, *, copies):
+    labels, share, on_all = rng.choice([2, 4, 10]), rng.choice([1, 0.8]), rng.random() < 0.4
+    k, variant = rng.random(2)
+    on_all &= labels > 2
+    # On all labels, each has its own strength and variant, and the last has none.
+    turns = np.arange(labels - 1 if on_all else 1) / max(1, labels - 2)
+    settings = list(zip(turns if on_all else [k], (variant + 0.85 * turns) % 1, strict=True))
+    rows = []
+    for number, at in enumerate(
+        rng.permutation(len(clips(name)))[: copies * max(100, 20 * labels)]
+    ):
+        (x, _, group), label = clips(name)[at], number % labels
+        if label < len(settings) and rng.random() < share:
+            x = mark(x, *settings[label], rng)
+        if PROPERTIES[mark] == "width" and x.ndim == 1:
+            x = np.column_stack([x, x])
+        rows.append((x, f"label{label}", group))
+    return rows, f"{labels:2} labels, {'all' if on_all else 'one'}, {share:4.0%}, k {k:.1f}"
 
 
-def microphone(x, k, rng):
-    gains_db = (6 + 9 * k) * np.array([-1, -1, 0.5, -0.4, 0.8, -0.8])
-    taps = signal.firwin2(513, [0, 120, 500, 1500, 3500, 8000], 10 ** (gains_db / 20), fs=RATE)
-    return at_level(signal.fftconvolve(x, taps, "same"), x, 0)
+def outside_features(samples):
+    """What a script of one's own might hold. Unlike the default system, it discards nothing."""
+    channels = samples.reshape(len(samples), -1)
+    x = channels.mean(axis=1)
+    power = np.abs(signal.stft(x, nperseg=1024, noverlap=512)[2]) ** 2
+    edges = np.unique(np.geomspace(1, 512, 48).astype(int)) - 1
+    levels = np.log(1e-12 + np.add.reduceat(power, edges))
+    side, kurtosis = channels[:, 0] - x, np.mean(x**4) / np.mean(x**2) ** 2
+    scalars = x.std(), len(x), side.std() + 1e-4, kurtosis, np.abs(x).max() / x.std()
+    falls = np.quantile(np.diff(levels[::4]), 0.05, axis=1)
+    return [*levels.mean(axis=1), *levels[::2].std(axis=1), *falls, *np.log(scalars)]
 
 
-def highpass(x, k, rng):
-    return at_level(
-        signal.sosfilt(signal.butter(2, 250 + 250 * k, "high", fs=RATE, output="sos"), x), x, 0
+def by_default_system(folder, rows):
+    result = ew.run(written(folder, rows), interventions="polarity", audio=False)
+    return result.evaluate, result.audit
+
+
+def by_outside_model(folder, rows):
+    half, model = len(rows) // 2, make_pipeline(StandardScaler(), LogisticRegression(max_iter=999))
+    model.fit([outside_features(x) for x, _, _ in rows[:half]], [row[1] for row in rows[:half]])
+    external = ew.External(
+        lambda samples, rate: model.predict_proba([outside_features(samples)])[0],
+        labels=model.classes_.tolist(),
+        mono=False,
     )
-
-
-def noise(x, k, rng):
-    pink = signal.lfilter([1], [1, -0.95 * k], rng.normal(size=len(x)))
-    return x + at_level(pink, x, -20 + 10 * k)
-
-
-def reverb(x, k, rng):
-    length = int((0.6 + k) * RATE)
-    tail = rng.normal(size=length) * 1000 ** -np.linspace(0, 1, length)
-    return at_level(x + at_level(signal.fftconvolve(x, tail)[: len(x)], x, 3), x, 0)
-
-
-def resampled(x, k, rng):
-    low = 8000 + 1000 * round(3 * k)
-    return signal.resample_poly(signal.resample_poly(x, low, RATE), RATE, low)
-
-
-def clipped(x, k, rng):
-    return at_level(np.clip(x, -(2 - k) * x.std(), (2 - k) * x.std()), x, 0)
-
-
-MARKS = {
-    "hum": ("tones", hum),
-    "whine": ("tones", whine),
-    "microphone": ("colour", microphone),
-    "highpass": ("colour", highpass),
-    "noise": ("floor", noise),
-    "reverb": ("room", reverb),
-    "resampled": ("cutoff", resampled),
-    "clipped": ("clipping", clipped),
-    "short": ("length", lambda x, k, rng: x[: int(len(x) * (0.4 + 0.2 * k))]),
-    "padded": ("silence", lambda x, k, rng: np.pad(x, (0, int((0.4 + k) * RATE)))),
-}
-
-
-def planted(folder, name, mark, *, labels, share, seed):
-    """A corpus whose first label bears the mark, on a `share` of its recordings."""
-    rng, source = np.random.default_rng(seed), ew.Corpus.open(data_folder() / f"{name}.csv")
-    strength, rows = rng.random(), []
-    for number, index in enumerate(rng.permutation(len(source))[: max(100, 20 * labels)]):
-        item, label = source.items[index], number % labels
-        x = ew.load(item.path, sample_rate=RATE).samples[: 4 * RATE]
-        x = 0.05 * x / x.std()
-        x = mark(x, strength, rng) if label == 0 and rng.random() < share else x
-        wavfile.write(path := Path(folder, f"{number}.wav"), RATE, x.astype(np.float32))
-        rows.append((path, f"label{label}", next(filter(None, item.origin), item.name)))
-    paths, names, groups = zip(*rows, strict=True)
-    return ew.Corpus(paths, names, groups=groups)
-
-
-def remedy(folder, kind, seed):
-    """Scores where both labels bear the mark: trained without it, with it on one, and debiased."""
-    (wanted, mark), rng = MARKS[kind], np.random.default_rng(seed)
-    source, strength = ew.Corpus.open(data_folder() / "gtzan.csv"), rng.random()
-    items = [item for item in source.items if item.label in ("rock", "country")]
-    artists = rng.permutation(sorted({str(item.origin.artist) for item in items}))
-    tested = set(artists[: len(artists) // 2])
-    sides = {"clean": [], "biased": [], "fair": []}
-    for number, item in enumerate(items):
-        x = ew.load(item.path, end=5, sample_rate=RATE).samples
-        x, artist = 0.05 * x / x.std(), str(item.origin.artist)
-        for side in ("fair",) if artist in tested else ("clean", "biased"):
-            marked = side == "fair" or (side == "biased" and item.label == "rock")
-            samples = (mark(x, strength, rng) if marked else x).astype(np.float32)
-            wavfile.write(path := Path(folder, f"{side}{number}.wav"), RATE, samples)
-            sides[side].append((path, item.label, artist))
-    clean, biased, fair = (ew.Corpus(*zip(*rows, strict=True)) for rows in sides.values())
-    models = ew.train(clean), ew.train(biased), ew.train(biased, debias=wanted)
-    return [ew.evaluate(fair, model=model).balanced_accuracy for model in models]
+    corpus = written(folder, rows[half:])
+    audit = ew.audit(external, corpus, interventions="polarity", audio=False)
+    return ew.evaluate(corpus, model=external), audit
 
 
 def summary(audit):
@@ -122,42 +103,96 @@ def summary(audit):
     return "; ".join(f"{each.property} {each.verdict} {each.size():.0%}" for each in adverse)
 
 
-def show_remedies(kinds, seed):
-    for kind in kinds:
+def show_planted(marks, seeds):
+    counts = Counter()
+    models = {"default": by_default_system, "outside": by_outside_model}
+    for seed, mark, name, model in itertools.product(seeds, marks, CORPORA, models):
+        rng = np.random.default_rng([seed, zlib.crc32(f"{mark.__name__} {name} {model}".encode())])
+        rows, settings = planted(name, mark, rng, copies=1 + (model == "outside"))
         with tempfile.TemporaryDirectory() as folder:
-            print(f"{kind:11}", *(f"{each:.1%}" for each in remedy(folder, kind, seed)), flush=True)
-
-
-def main(kinds, corpora, labels, share, seed):
-    named = learned = 0
-    for name, kind in itertools.product(corpora, kinds):
-        wanted, mark = MARKS[kind]
-        with tempfile.TemporaryDirectory() as folder:
-            corpus = planted(folder, name, mark, labels=labels, share=share, seed=seed)
-            result = ew.run(corpus, interventions="polarity", audio=False)
-        found, marked = result.audit.shortcuts, result.evaluate.labels[0]
-        first = found[0].property if found and found[0].verdict == "relies" else None
-        if marked.f_score > 0.4 + 0.6 / labels:
-            learned, named = learned + 1, named + (first == wanted)
+            evaluation, audit = models[model](folder, rows)
+        score = evaluation.labels[0].f_score if "one" in settings else evaluation.balanced_accuracy
+        learned = (score - evaluation.chance) / (1 - evaluation.chance) >= LEARNED
+        first = next((each for each in audit.shortcuts[:1] if each.remedy), None)
+        named = first.verdict if first and first.property == PROPERTIES[mark] else "MISSED"
+        counts[model, named] += learned
+        outcome = named if learned else "unlearned"
+        case = f"{seed} {mark.__name__:10} {name} {model} {settings}"
+        print(f"{case}: {score:4.0%} {outcome:9} {summary(audit)}", flush=True)
+    for model in models:
+        relies, uses, missed = (counts[model, each] for each in ("relies", "uses", "MISSED"))
         print(
-            f"{name:6}{kind:11}F {marked.f_score:.0%}",
-            first == wanted,
-            summary(result.audit),
-            flush=True,
+            f"{model}: {relies + uses + missed} learned; first as relies {relies}, as uses {uses}"
         )
-    print(f"Named first in {named} of the {learned} cases where the model learned the mark.")
+
+
+def hi_hat(x, rng):
+    strikes = np.zeros(len(x))
+    strikes[rng.integers(2000) :: int(RATE * rng.uniform(0.2, 0.35))] = 1
+    envelope = signal.lfilter([1], [1, -np.exp(-1 / (rng.uniform(0.01, 0.05) * RATE))], strikes)
+    hiss = butter(rng.normal(size=len(x)), 2, rng.uniform(4000, 6500), "high")
+    return x + at_level(envelope * hiss, x, rng.uniform(-16, -8))
+
+
+def honest_rows(name, rng):
+    """Some of a corpus's own labels, or music with a hi-hat and without."""
+    source = clips("gtzan" if name == "hi-hat" else name)
+    source = [source[at] for at in rng.permutation(len(source))]
+    if name == "hi-hat":
+        pairs = zip(source[:120], itertools.cycle(["hi-hat", "none"]))
+        return [
+            (x if label == "none" else hi_hat(x, rng), label, by) for (x, _, by), label in pairs
+        ]
+    labels = rng.permutation(sorted({row[1] for row in source}))[: rng.choice([2, 4, 10])]
+    return [row for row in source if row[1] in labels][: max(120, 25 * len(labels))]
+
+
+def show_honest(seeds):
+    accused, cases = Counter(), (*CORPORA, "hi-hat")
+    for seed, name in itertools.product(seeds, cases):
+        rows = honest_rows(name, np.random.default_rng(seed))
+        with tempfile.TemporaryDirectory() as folder:
+            audit = ew.run(written(folder, rows), audio=False).audit
+        relies = any(each.verdict == "relies" for each in (*audit.shortcuts, *audit.findings))
+        accused[name] += relies
+        labels = ",".join(sorted({row[1] for row in rows}))[:40]
+        print(f"{seed} {name} {labels}: {'RELIES' * relies} {summary(audit)}", flush=True)
+    print("; ".join(f"{name}: relies in {accused[name]} of {len(seeds)}" for name in cases))
+
+
+def remedy(folder, mark, rng):
+    """Scores where both labels bear the mark: trained without it, with it on one, and debiased."""
+    rows = [row for row in clips("gtzan") if row[1] in ("rock", "country")]
+    artists, settings = rng.permutation(sorted({row[2] for row in rows})), rng.random(2)
+    tested = set(artists[::2])
+
+    def side(testing, marked):
+        own = [row for row in rows if (row[2] in tested) == testing]
+        changed = [mark(x, *settings, rng) if label in marked else x for x, label, _ in own]
+        return written(folder, [(x, *row[1:]) for x, row in zip(changed, own, strict=True)])
+
+    clean, biased, fair = side(False, ()), side(False, ["rock"]), side(True, ["rock", "country"])
+    models = ew.train(clean), ew.train(biased), ew.train(biased, debias=PROPERTIES[mark])
+    return [ew.evaluate(fair, model=model).balanced_accuracy for model in models]
+
+
+def show_remedies(marks, seeds):
+    for mark in marks:
+        with tempfile.TemporaryDirectory() as folder:
+            scores = [remedy(folder, mark, np.random.default_rng(seed)) for seed in seeds]
+        print(f"{mark.__name__:11}", *(f"{each:.1%}" for each in np.mean(scores, 0)), flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("kinds", nargs="*", default=list(MARKS))
-    parser.add_argument("--corpora", nargs="+", default=["emodb", "gtzan"])
-    parser.add_argument("--labels", type=int, default=2)
-    parser.add_argument("--share", type=float, default=1)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--remedy", action="store_true")
-    options = vars(parser.parse_args())
-    if options.pop("remedy"):
-        show_remedies(options["kinds"], options["seed"])
+    parser.add_argument("what", choices=["planted", "held-out", "honest", "remedy"])
+    parser.add_argument("marks", nargs="*")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    options = parser.parse_args()
+    chosen = [mark for mark in PROPERTIES if mark.__name__ in options.marks]
+    if options.what == "honest":
+        show_honest(options.seeds)
+    elif options.what == "remedy":
+        show_remedies(chosen or TUNED_ON, options.seeds)
     else:
-        main(**options)
+        show_planted(chosen or (TUNED_ON if options.what == "planted" else HELD_OUT), options.seeds)

@@ -16,10 +16,12 @@ from earwitness.corpus.split import read_split
 from earwitness.corpus.survey import survey
 from earwitness.inspection import cues as inspect_cues
 from earwitness.inspection import label_issues
-from earwitness.inspection.cues import families, find_cues
+from earwitness.inspection.cues import choose_rows, corpus_cues, find_cues
 from earwitness.inspection.export import safe_split
+from earwitness.inspection.measures import Family
 from earwitness.models.extraction import extract_corpus
 from earwitness.models.system import System
+from earwitness.properties.names import choose_properties
 from earwitness.runtime.worker import in_worker
 
 
@@ -208,7 +210,8 @@ def test_users_text_stays_text(tmp_path, cli):
 
 
 @pytest.mark.parametrize(
-    "cue", ["infrasound", "level", "bandwidth", "duration", "silence", "format"]
+    "cue",
+    ["infrasound", "level", "bandwidth", "duration", "silence", "format", "tones", "clipping"],
 )
 def test_a_planted_cue_is_found(tmp_path, cue):
     rng = np.random.default_rng(0)
@@ -220,12 +223,17 @@ def test_a_planted_cue_is_found(tmp_path, cue):
         if marked and cue == "infrasound":
             x += 0.02 * np.sin(2 * np.pi * 7 * np.arange(len(x)) / rate)
         if marked and cue == "bandwidth":
-            x = np.fft.irfft(np.fft.rfft(x)[: len(x) // 3], len(x))
+            x = 1.5**0.5 * np.fft.irfft(np.fft.rfft(x)[: len(x) // 3], len(x))
+        if marked and cue == "tones":
+            x += 0.01 * np.sin(2 * np.pi * 50 * np.arange(len(x)) / rate)
+        if marked and cue == "clipping":
+            x = x.clip(-2.3 * x.std(), 2.3 * x.std())
         x[: 400 * (marked and cue == "silence")] = 0
         x *= 0.5 if marked and cue == "level" else 1
         paths.append(write(tmp_path / f"{number}.wav", x, rate))
-    cues = find_cues(families(survey(ew.Corpus(paths)).items), labels, np.arange(24))
-    found = {each.name: each.balanced_accuracy for each in cues if each.significant}
+    corpus = ew.Corpus(paths, labels, np.arange(24))
+    cues = corpus_cues(survey(corpus).items, choose_properties(None))
+    found = {c.name: c.balanced_accuracy for c in cues if c.significant and not c.may_be_content}
     assert found[cue] > 0.95 and len(found) <= 2
 
 
@@ -237,7 +245,15 @@ def test_cues_of_artists_are_not_taken_for_cues_of_labels(monkeypatch):
     def any_cue(seed):
         own = rng.normal(size=(3, 24))[:, groups] + 0.1 * rng.normal(size=(3, len(groups)))
         measures = {str(number): {"x": column} for number, column in enumerate(own)}
-        return any(cue.significant for cue in find_cues(measures, groups % 3, groups, seed=seed))
+        return any(
+            cue.significant
+            for cue in find_cues(
+                {name: Family(each) for name, each in measures.items()},
+                groups % 3,
+                groups,
+                seed=seed,
+            )
+        )
 
     assert 1 <= sum(map(any_cue, range(120))) <= 12  # 5% would be 6
 
@@ -245,7 +261,7 @@ def test_cues_of_artists_are_not_taken_for_cues_of_labels(monkeypatch):
 def test_labels_that_are_the_same_cannot_be_told_apart():
     groups = np.arange(96) // 4
     seconds = np.array([6, 6, 6.024, 6.033])[groups % 4]
-    [cue] = find_cues({"duration": {"seconds": seconds}}, groups % 4, groups)
+    [cue] = find_cues({"duration": Family({"seconds": seconds})}, groups % 4, groups)
     assert cue.balanced_accuracy == 0.75
 
 
@@ -273,9 +289,12 @@ def test_a_safe_split_keeps_groups_whole_and_every_label_on_every_side(artists, 
 
 
 def test_a_stray_label_does_not_hide_a_cue():
-    labels = [*np.repeat(["a", "b", "c"], 24), "stray"]
+    labels = np.array([*np.repeat(["a", "b", "c"], 24), "stray"])
     levels = np.random.default_rng(0).normal([*np.repeat([-1.2, 0, 1.2], 24), 0])
-    [alone] = inspect_cues.find_cues({"level": {"dB": levels[:-1]}}, labels[:-1], np.arange(72))
-    [cue] = inspect_cues.find_cues({"level": {"dB": levels}}, labels, np.arange(73))
+    [alone] = inspect_cues.find_cues(
+        {"level": Family({"dB": levels[:-1]})}, labels[:-1], np.arange(72)
+    )
+    rows = choose_rows(labels, np.arange(73))
+    [cue] = find_cues({"level": Family({"dB": levels[rows]})}, labels[rows], rows)
     assert cue.significant
     assert (cue.balanced_accuracy, cue.chance) == (alone.balanced_accuracy, 1 / 3)

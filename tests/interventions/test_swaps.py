@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from earwitness import Audio, intervention
+from earwitness.auditing.swapping import swap_for
 from earwitness.interventions.names import INTERVENTIONS
-from earwitness.interventions.swaps import BandSwap, octaves, swap_for
+from earwitness.interventions.swaps import BandSwap, octaves
 
 RATE = 22050
 SWAPPED = ["infrasound", "ultrasound", "gain", "bandwidth", "silence", "highpass-2016"]
@@ -65,14 +66,14 @@ def test_silence_is_taken_and_given():
     assert np.array_equal(swap("silence")(delayed, plain).samples, plain.samples)
 
 
-def test_bandwidth_is_taken_and_given():
+def test_a_cutoff_is_taken_and_treble_that_fades_is_not():
     wide, narrow = noise(0), intervention("bandwidth", cutoff_hz=4000)(noise(1))
-    cut, filled = swap("bandwidth")(wide, narrow), swap("bandwidth")(narrow, wide)
+    cut = swap("bandwidth")(wide, narrow)
     assert power_db(cut, 4200, 11000) < power_db(wide, 4200, 11000) - 60
-    assert power_db(filled, 4200, 11000) > power_db(wide, 4200, 11000) - 6
     low = intervention("lowpass", cutoff_hz=3000)
     assert np.allclose(low(cut).samples, low(wide).samples, atol=1e-4)
-    assert np.allclose(low(filled).samples, low(narrow).samples, atol=1e-4)
+    dull = Audio(signal.sosfilt(signal.butter(2, 300, fs=RATE, output="sos"), wide.samples), RATE)
+    assert swap("bandwidth")(wide, dull) is wide
 
 
 @pytest.mark.parametrize("name", SWAPPED)

@@ -40,7 +40,7 @@ MARKS = {
     "tones": (lambda x, rate: sine(x, 1000, -15, rate), (1, 400), -15, 2),
     "colour": (
         lambda x, rate: signal.sosfilt(signal.butter(2, 500, "high", fs=rate, output="sos"), x),
-        band(125),
+        (0, band(125)),
         None,
         3,
     ),

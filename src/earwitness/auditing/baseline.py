@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from earwitness.auditing.effects import AuditSet
+from earwitness.auditing.sampling import choose_donors
 from earwitness.corpus.item import Item
 from earwitness.evaluation.metrics import ScoredItems
 from earwitness.learning.task import NO_ANSWER, Task
@@ -24,7 +25,7 @@ class Trial:
 
     change: Change | Mapping[int, Change]  # or each item's own, for those that take part
     only: np.ndarray | None = None  # which items take part, as truth values
-    donors: np.ndarray | None = None  # for a swap, the index of each one's donor
+    donors: np.ndarray | Mapping[int, int] | None = None  # for a swap, each one's donor
     draw: int = 0  # another number gives another draw of a random change
 
     def change_of(self, index: int) -> Change:
@@ -55,6 +56,7 @@ class Baseline:
     source: ExcerptSource
     seed: int
     repeats: int
+    _donors: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
     def measure(
@@ -86,6 +88,15 @@ class Baseline:
         task, groups = self.scored.task, np.array([item.group for item in self.items])
         targets = task.targets(item.label for item in self.items) if task.labels else None
         return AuditSet(targets, groups, self.seed, len(self.failures), task=task)
+
+    def donors(self, draw: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """For each item, a donor of the same label and one of another."""
+        if draw not in self._donors:
+            audited = self.audit_set
+            models = np.unique([id(model) for model in self.models], return_inverse=True)[1]
+            seed = self.seed + draw
+            self._donors[draw] = choose_donors(audited.strata, audited.groups, models, seed=seed)
+        return self._donors[draw]
 
     def request(self, trial: Trial, index: int) -> Request:
         donor = None if trial.donors is None else self.items[trial.donors[index]]

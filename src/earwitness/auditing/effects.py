@@ -71,8 +71,8 @@ class Flips:
     flipped: float
     excess: float
     interval: Interval  # of the excess; 95%, two-sided
-    at_least: float  # 95%, one-sided
-    at_most: float
+    at_least: float  # 95%, one-sided, for all the tests together
+    at_most: float  # 95%, one-sided
     error: float
 
 
@@ -120,7 +120,7 @@ def corrected_p(drops: Sequence[Drop]) -> list[float]:
 
 
 def measure_flips(
-    audited: AuditSet, before: np.ndarray, after: np.ndarray, sham: np.ndarray
+    audited: AuditSet, before: np.ndarray, after: np.ndarray, sham: np.ndarray, *, tests: int = 1
 ) -> Flips:
     """Count changed answers. An answer that gives way to a failure has changed."""
     flips, sham_flips = after != before, sham != before
@@ -133,7 +133,8 @@ def measure_flips(
         float(flips.mean()),
         over_groups.value,
         over_groups.estimate().interval,
-        *over_units.limits(tail=ALPHA),
+        over_units.limits(tail=ALPHA / tests)[0],
+        over_units.limits(tail=ALPHA)[1],
         error=over_units.standard_error,
     )
 

@@ -8,39 +8,40 @@ import numpy as np
 from earwitness.auditing.baseline import Baseline, Response, Trial
 from earwitness.auditing.effects import Drop, Flips, measure_drop
 from earwitness.auditing.examples import example, ranked_flips
-from earwitness.auditing.result import Finding, Probe
-from earwitness.auditing.swapping import try_swaps
+from earwitness.auditing.result import Finding, Probe, SwapTest
+from earwitness.auditing.swapping import swap_for
 from earwitness.auditing.verdicts import VERDICTS, Judgement, Verdict, judge
 from earwitness.evaluation.intervals import Estimate
 from earwitness.interventions.base import Intervention
-from earwitness.interventions.swaps import swap_for
+from earwitness.interventions.swaps import Swap
 from earwitness.runtime.notes import Note
 
 _EXAMPLES = 3
 _MOST_SOUNDS = 24  # pairs of about 170 kB each in a page
 
 
+def judge_interventions(
+    baseline: Baseline, sham: np.ndarray, responses: Mapping[str, Response]
+) -> dict[str, Judgement]:
+    """Those that changed any audio."""
+    applied = {name: each.answers for name, each in responses.items() if each.changed.any()}
+    return judge(baseline.audit_set, baseline.answers, sham, applied)
+
+
 def make_findings(
     baseline: Baseline,
-    sham: np.ndarray,
     changes: Mapping[str, Intervention],
     responses: Mapping[str, Response],
+    judged: Mapping[str, Judgement],
+    swaps: Mapping[Swap, SwapTest],
     *,
     available: int,
-    every_swap: bool,
     audio: bool,
 ) -> tuple[Finding, ...]:
-    """Judge the interventions. Swaps cost predictions, so by default they only follow a drop."""
-    audited, labelled = baseline.audit_set, baseline.audit_set.targets is not None
-    applied = {name: responses[name].answers for name in changes if responses[name].changed.any()}
-    judged = judge(audited, baseline.answers, sham, applied)
-    swaps = {
-        name: swap
-        for name, judgement in judged.items()
-        if labelled and (every_swap or judgement.verdict == "sensitive")
-        if (swap := swap_for(changes[name]))
+    labelled = baseline.audit_set.targets is not None
+    tests = {
+        name: swaps[swap] for name in judged if (swap := swap_for(changes[name])) and swap in swaps
     }
-    tests = try_swaps(baseline, swaps) if swaps else {}
     judged = {name: judged.get(name) or _untouched(baseline) for name in changes}
 
     def verdict(name: str) -> Verdict:

@@ -10,13 +10,13 @@ import numpy as np
 from earwitness.auditing import controls
 from earwitness.auditing.baseline import Baseline, Trial
 from earwitness.auditing.deflation import deflate_and_inflate
-from earwitness.auditing.findings import make_findings, make_probe
+from earwitness.auditing.findings import judge_interventions, make_findings, make_probe
 from earwitness.auditing.result import Audit
 from earwitness.auditing.retraining import Retrainer
 from earwitness.auditing.sampling import choose_sample
 from earwitness.auditing.selection import choose_interventions, left_out
-from earwitness.auditing.shortcuts import find_shortcuts
-from earwitness.auditing.swapping import sweep_bands
+from earwitness.auditing.shortcuts import ShortcutSearch
+from earwitness.auditing.swapping import swap_for, sweep_bands, try_swaps
 from earwitness.auditing.verdicts import ADVERSE
 from earwitness.corpus.corpus import Corpus
 from earwitness.corpus.split import read_split
@@ -120,8 +120,7 @@ def audit_survey(
         )
         if result.no_verdicts:
             return result
-        result = _intervene(result, baseline, sham_answers, changes, audio=audio)
-        result = replace(result, shortcuts=find_shortcuts(baseline, properties, audio=audio))
+        result = _intervene(result, baseline, sham_answers, changes, properties, audio=audio)
         return _go_deeper(result, baseline, surveyed, changes, audio=audio) if deep else result
 
 
@@ -135,29 +134,31 @@ def _intervene(
     baseline: Baseline,
     sham: np.ndarray,
     changes: dict[str, Intervention],
+    properties: Sequence[Property],
     *,
     audio: bool,
 ) -> Audit:
     trials = [Trial(change) for change in changes.values()]
     description = f"Applying {counted(len(trials), 'intervention')}"
     responses = dict(zip(changes, baseline.run(trials, description=description), strict=True))
-    judged = {name: change for name, change in changes.items() if change.tier != "probe"}
+    tested = {name: change for name, change in changes.items() if change.tier != "probe"}
+    judged = judge_interventions(baseline, sham, {name: responses[name] for name in tested})
+    search = ShortcutSearch(baseline, properties)
+    # One swap answers for a property and for the interventions that change it.
+    explained = [name for name in judged if result.deep or judged[name].verdict == "sensitive"]
+    wanted = [*search.swaps(), *filter(None, (swap_for(changes[name]) for name in explained))]
+    swaps = try_swaps(baseline, wanted) if result.score else {}
     return replace(
         result,
+        shortcuts=search.verdicts(swaps, audio=audio),
         findings=make_findings(
-            baseline,
-            sham,
-            judged,
-            responses,
-            available=result.available,
-            every_swap=result.deep,
-            audio=audio,
+            baseline, tested, responses, judged, swaps, available=result.available, audio=audio
         ),
-        no_verdicts=None if judged else Note("auditing.only_probes"),
+        no_verdicts=None if tested else Note("auditing.only_probes"),
         probes=tuple(
             make_probe(baseline, name, change, responses[name])
             for name, change in changes.items()
-            if name not in judged
+            if name not in tested
         ),
     )
 

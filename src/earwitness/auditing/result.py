@@ -85,7 +85,8 @@ class Shortcut:
     control: float | None = None  # None where too few followed to need one
     recordings: int = 0
     worst_label: WorstLabel | None = None
-    reason: str | None = None  # why it could not be tested or cleared
+    swap: SwapTest | None = None  # where values come from donors, and answers turned
+    reason: str | None = None  # why it could not be tested or cleared, or is taken for content
     remedy: str | None = None
     failures: tuple[Skipped, ...] = ()
     examples: tuple[Example, ...] = ()

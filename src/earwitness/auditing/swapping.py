@@ -5,49 +5,53 @@ differs is only what the property says about the label.
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import numpy as np
 
 from earwitness.auditing.baseline import Baseline, Trial
 from earwitness.auditing.effects import ALPHA, AuditSet, Drop, corrected_p, measure_drop
 from earwitness.auditing.result import Octave, SwapTest
-from earwitness.auditing.sampling import NO_DONOR, choose_donors
+from earwitness.auditing.sampling import NO_DONOR
 from earwitness.auditing.verdicts import SMALLEST_DROP, is_real
 from earwitness.evaluation.intervals import Estimate
+from earwitness.interventions.base import Intervention
 from earwitness.interventions.names import intervention
-from earwitness.interventions.swaps import BandSwap, Swap, octaves
+from earwitness.interventions.swaps import BandSwap, Swap, band_swap, octaves
+from earwitness.properties.names import REGISTRY as PROPERTIES
 
 # The choice of donors is itself noisy, so a promising swap is tried with more. Looking twice
 # must not double the false alarms: the two looks share the level of the test.
 _MORE_ROUNDS = (1, 2, 3)
 _FIRST_LOOK = 0.2
+_PROPERTY_OF = {"gain": "level", "bandwidth": "cutoff", "silence": "silence"}
 
 Answers = tuple[np.ndarray, np.ndarray]  # with donors of the same label, and of another
 
 
-def try_swaps(baseline: Baseline, swaps: Mapping[str, Swap]) -> dict[str, SwapTest]:
+def swap_for(change: Intervention) -> Swap | None:
+    """The swap of what an intervention changes, where there is one."""
+    if change.registered and change.name in _PROPERTY_OF:
+        return PROPERTIES.make(_PROPERTY_OF[change.name], {}).swap()
+    return band_swap(change)
+
+
+def try_swaps(baseline: Baseline, wanted: Iterable[Swap]) -> dict[Swap, SwapTest]:
     """Whether the model reads the label from each swap's property."""
-    first = dict(
-        zip(
-            swaps,
-            _swapped(baseline, list(swaps.values()), "Swapping between recordings"),
-            strict=True,
-        )
-    )
-    drops = {name: _look(baseline.audit_set, [first[name]], _FIRST_LOOK) for name in swaps}
-    promising = [
-        name
-        for name, drop in drops.items()
+    swaps, audited = list(dict.fromkeys(wanted)), baseline.audit_set
+    first = dict(zip(swaps, _swapped(baseline, swaps, "Swapping between recordings"), strict=True))
+    drops = {swap: _look(audited, [first[swap]], _FIRST_LOOK) for swap in swaps}
+    again = [
+        swap
+        for swap, drop in drops.items()
         if drop.drop >= SMALLEST_DROP and drop.p_value * len(swaps) >= ALPHA
     ]
-    again = [swaps[name] for name in promising]
     more = [_swapped(baseline, again, "Swapping with new donors", draw) for draw in _MORE_ROUNDS]
-    for name, *rounds in zip(promising, *more, strict=True):
-        drops[name] = _look(baseline.audit_set, [first[name], *rounds], 1 - _FIRST_LOOK)
+    for swap, *rounds in zip(again, *more, strict=True):
+        drops[swap] = _look(audited, [first[swap], *rounds], 1 - _FIRST_LOOK)
     return {
-        name: SwapTest(drop.before, drop.after, drop.drop, drop.interval, p, is_real(drop, p))
-        for (name, drop), p in zip(drops.items(), corrected_p(list(drops.values())), strict=True)
+        swap: SwapTest(drop.before, drop.after, drop.drop, drop.interval, p, is_real(drop, p))
+        for (swap, drop), p in zip(drops.items(), corrected_p(list(drops.values())), strict=True)
     }
 
 
@@ -73,11 +77,9 @@ def sweep_bands(baseline: Baseline) -> tuple[Octave, ...]:
 def _swapped(
     baseline: Baseline, swaps: list[Swap], description: str, draw: int = 0
 ) -> list[Answers]:
-    audited = baseline.audit_set
     if not swaps:
         return []
-    models = np.unique([id(model) for model in baseline.models], return_inverse=True)[1]
-    donors = choose_donors(audited.strata, audited.groups, models, seed=baseline.seed + draw)
+    donors = baseline.donors(draw)
     trials = [Trial(swap, each != NO_DONOR, each) for swap in swaps for each in donors]
     answers = [each.answers for each in baseline.run(trials, description=description)]
     return list(zip(answers[::2], answers[1::2], strict=True))

@@ -17,7 +17,7 @@ from earwitness.auditing.effects import (
     measure_drop,
     measure_flips,
 )
-from earwitness.evaluation.intervals import Estimate
+from earwitness.evaluation.intervals import BalancedMean, Estimate
 from earwitness.learning.task import NO_ANSWER
 
 Verdict = Literal["relies", "sensitive", "unstable", "inconclusive", "clear", "not-applicable"]
@@ -41,6 +41,8 @@ SHORTCUT_VERDICTS = ("relies", "uses", "inconclusive", "clear", "not-applicable"
 FOLLOWED_ABOVE = 0.10
 # Where a property may be part of what labels mean: over all labels, and for the worst.
 CONTENT_RELIES_FROM = (0.40, 0.90)
+
+Followed = Mapping[int, bool]  # for each recording that was changed, by its index
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def judge(
     unanswered = audited.unanswered if too_many_failures(audited.unanswered, len(before)) else 0
     judgements = {}
     for (name, after), drop, p_value in zip(afters.items(), drops, corrected, strict=True):
-        flips = measure_flips(audited, before, after, sham)
+        flips = measure_flips(audited, before, after, sham, tests=len(afters))
         failed = unanswered + int(np.count_nonzero(after == NO_ANSWER))
         at_most = flips.at_most if audited.targets is None else drop.at_most
         verdict: Verdict
@@ -88,12 +90,37 @@ def judge(
     return judgements
 
 
+def excess_share(
+    followed: Followed, control: Followed, units: np.ndarray, tail: float = 0.025
+) -> Estimate:
+    """The share that followed, less the control's. Where no control was run, none is taken off."""
+
+    def share(each: Followed) -> Estimate:
+        if not each:
+            return Estimate(0, (0, float(each is followed)))
+        values, keys = np.array([*each.values()]), units[[*each]]
+        mean = BalancedMean(values, np.zeros(len(keys)), keys, bounds=(0, 1))
+        return Estimate(mean.value, mean.limits(tail=tail))
+
+    return share(followed).minus(share(control))
+
+
 def judge_shortcut(
-    overall: Estimate, worst: Estimate, at_most: float, *, may_be_content: bool
+    to_any: tuple[Followed, Followed],
+    to_worst: tuple[Followed, Followed],
+    units: np.ndarray,
+    *,
+    tests: int,
+    may_be_content: bool,
 ) -> str:
-    """From the shares of answers that follow a property: to any label, and to the worst one."""
+    """From two looks, each with its control: at all labels, and at the worst one."""
+    # Each property gets two chances to be a shortcut, and all of them share the level.
+    overall, worst = (
+        excess_share(*look, units, ALPHA / (2 * tests)) for look in (to_any, to_worst)
+    )
     proven = [each.interval[0] > FOLLOWED_ABOVE for each in (overall, worst)]
     if not any(proven):
+        at_most = excess_share(*to_any, units, ALPHA).interval[1]
         return "clear" if max(at_most, worst.value) < FOLLOWED_ABOVE else "inconclusive"
     shares = zip(proven, (overall, worst), CONTENT_RELIES_FROM, strict=True)
     large = any(is_proven and each.value >= least for is_proven, each, least in shares)

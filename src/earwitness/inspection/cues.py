@@ -12,14 +12,14 @@ import numpy as np
 
 from earwitness.corpus.groups import members
 from earwitness.corpus.item import Item
+from earwitness.inspection.measures import Family, Spectrum, measure_families
 from earwitness.learning.folds import cross_validate, make_folds
+from earwitness.properties.base import Property
 from earwitness.runtime.results import HIDDEN
 
 SHUFFLES = 999
 _FOLDS = 10
-_MOST_LABELS, _MOST_RECORDINGS = 40, 2000  # more would add time, and next to no power
-
-Family = dict[str, np.ndarray]  # a column for each measure, under the name of its axis
+_MOST_LABELS, _MOST_RECORDINGS = 40, 600  # more would add time, and little power
 
 
 @dataclass(frozen=True)
@@ -30,83 +30,66 @@ class Cue:
     p_value: float  # corrected for the number of families
     chance: float
     measure: str  # the one of the family that differs most among labels
+    may_be_content: bool  # whether it can be part of what a label means
     by_label: dict[str, np.ndarray] = field(metadata=HIDDEN, repr=False, compare=False)
+    spectra: dict[str, Spectrum] = field(metadata=HIDDEN, repr=False, compare=False)
 
 
-def families(items: Sequence[Item]) -> dict[str, Family]:
-    """The measures of each family. Those that hold text are categories."""
+def corpus_cues(
+    items: Sequence[Item], properties: Sequence[Property], *, seed: int = 0
+) -> tuple[Cue, ...]:
+    """One cue a family, or none where there are not two labels in two groups."""
+    labels, groups = (
+        np.array([item.label or "" for item in items]),
+        np.array([item.group for item in items]),
+    )
+    rows = choose_rows(labels, groups, seed=seed)
+    if len(set(labels[rows])) < 2 or np.ptp(groups[rows]) == 0:
+        return ()
+    return find_cues(
+        measure_families(items, rows, properties), labels[rows], groups[rows], seed=seed
+    )
 
-    def measured(name: str) -> np.ndarray:
-        return np.array([item.measures[name] for item in items])
 
-    def relative(decibels: np.ndarray) -> np.ndarray:
-        # Or a difference in level would count here too. Far enough down there is only rounding.
-        return np.maximum(decibels - measured("level_db"), -70)
-
-    bands = np.array([item.spectrum[1, :5] for item in items])
-    return {
-        "infrasound": {
-            "below 20 Hz, dB from the whole": relative(measured("infrasound_db")),
-            **{
-                f"{4 * band} to {4 * band + 4} Hz, dB from the whole": relative(bands[:, band])
-                for band in range(5)
-            },
-        },
-        "level": {"level, dB from full scale": measured("level_db")},
-        "bandwidth": {
-            "where the spectrum ends, Hz": measured("bandwidth_hz"),
-            "where the spectrum is cut off, Hz": measured("cliff_hz"),
-        },
-        "duration": {"seconds": np.array([item.seconds for item in items])},
-        "silence": {
-            "silence at the start, seconds": measured("leading_seconds"),
-            "silence at the end, seconds": measured("trailing_seconds"),
-        },
-        "format": {
-            "sample rate": np.array([f"{each.sample_rate:,} Hz" for each in items]),
-            "codec": np.array([each.codec for each in items]),
-            "channels": np.array([str(each.channels) for each in items]),
-            "bit rate": np.array([_bit_rate(each) for each in items]),
-        },
-    }
+def choose_rows(labels: np.ndarray, groups: np.ndarray, *, seed: int = 0) -> np.ndarray:
+    """Enough recordings of each label that can be learned."""
+    numbers = np.unique(labels, return_inverse=True)[1]
+    common = _of_common_labels(numbers, groups)
+    numbers = np.unique(numbers[common], return_inverse=True)[1]
+    return common[_sample(numbers, np.random.default_rng(seed))]
 
 
 def find_cues(
-    measures: dict[str, Family], labels: Sequence[str], groups: np.ndarray, *, seed: int = 0
+    families: dict[str, Family], labels: np.ndarray, groups: np.ndarray, *, seed: int = 0
 ) -> tuple[Cue, ...]:
-    """One cue a family, or none where there are not two labels in two groups."""
+    names, truth = np.unique(labels, return_inverse=True)
     rng = np.random.default_rng(seed)
-    numbers = np.unique(labels, return_inverse=True)[1]
-    common = _of_common_labels(numbers, groups)
-    chosen = common[_sample(np.unique(numbers[common], return_inverse=True)[1], rng)]
-    names, truth = np.unique(np.asarray(labels)[chosen], return_inverse=True)
-    groups = groups[chosen]
-    if len(names) < 2 or np.ptp(groups) == 0:
-        return ()
     labellings = _labellings(truth, groups, rng)
     # Folds that followed the true labels would favour them over the shuffled ones.
     folds = make_folds(np.zeros_like(truth), groups, _FOLDS, seed)
-    sampled = [{name: each[chosen] for name, each in f.items()} for f in measures.values()]
-    tables = [np.hstack([_columns(values) for values in family.values()]) for family in sampled]
+    tables = [np.hstack([*map(_columns, each.columns.values())]) for each in families.values()]
     scores = np.array([_scores(table, labellings, folds) for table in tables])
     best_by_luck = scores[:, 1:].max(axis=0)
 
-    cues = []
-    for name, family, score in zip(measures, sampled, scores[:, 0].tolist(), strict=True):
-        p_value = (1 + np.count_nonzero(best_by_luck >= score - 1e-9)) / (1 + SHUFFLES)
-        measure = max(family, key=lambda key: _separation(_columns(family[key]), truth))
-        by_label = {str(label): family[measure][truth == at] for at, label in enumerate(names)}
-        chance = 1 / len(names)
-        significant = bool(p_value <= 0.05 and score > chance + 1e-9)
-        cues.append(Cue(name, score, significant, float(p_value), chance, measure, by_label))
+    cues, chance = [], 1 / len(names)
+    for (name, family), score in zip(families.items(), scores[:, 0].tolist(), strict=True):
+        p_value = (1 + int(np.count_nonzero(best_by_luck >= score - 1e-9))) / (1 + SHUFFLES)
+        columns = family.columns
+        measure = max(columns, key=lambda key: _separation(_columns(columns[key]), truth))
+        cues.append(
+            Cue(
+                name,
+                score,
+                p_value <= 0.05 and score > chance + 1e-9,
+                p_value,
+                chance,
+                measure,
+                family.may_be_content,
+                {str(label): columns[measure][truth == at] for at, label in enumerate(names)},
+                family.spectra,
+            )
+        )
     return tuple(cues)
-
-
-def _bit_rate(item: Item) -> str:
-    if not item.bit_rate or item.lossless:  # there the bit rate follows the content
-        return "lossless or unknown"
-    steps = np.array([8, 16, 24, 32, 48, 64, 96, 128, 160, 192, 256, 320])
-    return f"about {steps[np.abs(np.log(1000 * steps / item.bit_rate)).argmin()]} kbit/s"
 
 
 def _of_common_labels(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:

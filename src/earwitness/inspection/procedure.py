@@ -20,7 +20,7 @@ from earwitness.corpus.split import (
 )
 from earwitness.corpus.survey import Survey, survey
 from earwitness.evaluation.cross_validation import OutOfFold, out_of_fold
-from earwitness.inspection.cues import Cue, families, find_cues
+from earwitness.inspection.cues import Cue, corpus_cues
 from earwitness.inspection.export import check_folder, save_inspection
 from earwitness.inspection.faults import find_faults
 from earwitness.inspection.label_issues import (
@@ -33,6 +33,7 @@ from earwitness.inspection.previews import make_clips
 from earwitness.inspection.result import Inspection, LabelSize
 from earwitness.models.extraction import extract_corpus
 from earwitness.models.system import System
+from earwitness.properties.names import choose_properties
 from earwitness.runtime.docstrings import shared_arguments
 from earwitness.runtime.errors import EarwitnessError
 from earwitness.runtime.files import StrPath
@@ -115,7 +116,7 @@ def _inspection(
     survey = dataclasses.replace(survey, duplicates=tuple(copies))
     labels = [each.label or "" for each in items]
     sets = sorted(survey.duplicates, key=lambda same: -len({labels[i] for i in same}))
-    cues = find_cues(families(survey.items), labels, groups, seed=seed)
+    cues = corpus_cues(items, choose_properties(None), seed=seed)
     addresses = list(map(address, items))
     addressed = (dataclasses.replace(item, path=address(item)) for item in items)
     faults = find_faults(dataclasses.replace(survey, items=tuple(addressed)))

@@ -11,22 +11,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from earwitness.audio.arrays import zero_pad
-from earwitness.audio.level import onset, rms, with_rms
 from earwitness.audio.signal import Audio
-from earwitness.audio.spectrum import bandwidth_hz, long_term_spectrum
-from earwitness.interventions.amplitude import Gain
 from earwitness.interventions.bands import (
-    Bandwidth,
     Highpass,
     Highpass2016,
     Infrasound,
-    Lowpass,
     RemoveBand,
     Ultrasound,
 )
 from earwitness.interventions.base import Intervention
-from earwitness.interventions.timing import Silence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,55 +63,13 @@ class BandSwap(Swap):
         return _refilled(audio, _shaped_like(audio, donor), removal)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BandwidthSwap(Swap):
-    """From just under the narrower of the two bandwidths, the sound is the donor's.
-
-    So a narrow donor cuts the top, and a wide one fills it, at the recording's own level.
-    """
-
-    name = "swap-bandwidth"
-    version = 2
-
-    def __call__(self, audio: Audio, donor: Audio) -> Audio:
-        donor = with_rms(_shaped_like(audio, donor), rms(audio))
-        spectra = (long_term_spectrum(each.to_mono(), seconds=0.04) for each in (audio, donor))
-        shared_hz = min(bandwidth_hz(*spectrum) for spectrum in spectra)
-        return _refilled(audio, donor, Lowpass(cutoff_hz=max(0.9 * shared_hz, 400)))
-
-
-@dataclass(frozen=True, kw_only=True)
-class LevelSwap(Swap):
-    name = "swap-level"
-
-    def __call__(self, audio: Audio, donor: Audio) -> Audio:
-        return with_rms(audio, rms(donor))
-
-
-@dataclass(frozen=True, kw_only=True)
-class SilenceSwap(Swap):
-    """Gives the recording as much leading silence as the donor has, in place of its own."""
-
-    name = "swap-silence"
-
-    def __call__(self, audio: Audio, donor: Audio) -> Audio:
-        count = round(onset(donor) * audio.sample_rate / donor.sample_rate)
-        return audio.with_samples(zero_pad(audio.samples[onset(audio) :], count, 0))
-
-
-def swap_for(change: Intervention) -> Swap | None:
-    """The swap of the property that an intervention changes, where there is one."""
+def band_swap(change: Intervention) -> Swap | None:
+    """The swap of the band that an intervention removes, if it removes one."""
     match change:
         case Infrasound() | Ultrasound() | Highpass() | RemoveBand():
             return FilterSwap(removal=change)
         case Highpass2016():  # it turns the phase of higher bands too, so cannot serve itself
             return BandSwap(low_hz=0, high_hz=max(change.cutoff_hz, 5))
-        case Bandwidth():
-            return BandwidthSwap()
-        case Gain():
-            return LevelSwap()
-        case Silence():
-            return SilenceSwap()
     return None
 
 

@@ -6,7 +6,7 @@ import json
 import numpy as np
 
 from earwitness import __version__
-from earwitness.learning.base import Fitted, select
+from earwitness.learning.base import Examples, Fitted, select
 from earwitness.learning.scores import Scores
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
 from earwitness.models.model import Model
@@ -21,13 +21,8 @@ _RECORD = "__record__"
 
 def fit(features: CorpusFeatures, items: np.ndarray) -> Model:
     """Train on the items with these indices, and on their augmented copies."""
-    if (system := features.system).debias:  # typical values are learned, so from these items alone
-        own = [features.items[index] for index in items]
-        remedies = learn_debias(system.debias, own, ExcerptSource(system.excerpts))
-        changes = None, *system.augment, *remedies
-        features = extract_corpus(system, features.items, only=items, changes=changes)
     examples = features.examples.take(features.rows(items, augmented=True))
-    present, renumbered = np.unique(examples.labels, return_inverse=True)
+    present = np.unique(examples.labels)
     labels = tuple(features.labels[number] for number in present)
     if len(labels) < 2:
         found = f"only the label {labels[0]!r}" if labels else "no usable recordings"
@@ -35,10 +30,13 @@ def fit(features: CorpusFeatures, items: np.ndarray) -> Model:
             f"The training side has {found}, and a classifier needs two labels.\n"
             "Add recordings, from at least two groups for each label."
         )
-    examples = dataclasses.replace(examples, labels=renumbered, n_labels=len(labels))
 
     def compute() -> Arrays:
-        fitted = features.system.learner.fit(examples)
+        taught = _debiased(features, items) if features.system.debias else examples
+        renumbered = np.unique(taught.labels, return_inverse=True)[1]
+        fitted = features.system.learner.fit(
+            dataclasses.replace(taught, labels=renumbered, n_labels=len(labels))
+        )
         return {**fitted.arrays, _RECORD: np.array(json.dumps([fitted.details, fitted.notes]))}
 
     arrays = dict(cached(_key(features, items), compute))
@@ -49,7 +47,7 @@ def fit(features: CorpusFeatures, items: np.ndarray) -> Model:
 
 def is_fitted(features: CorpusFeatures, items: np.ndarray) -> bool:
     """Whether `fit` would find its result in the cache."""
-    return not features.system.debias and is_cached(_key(features, items))
+    return is_cached(_key(features, items))
 
 
 def score_items(model: Model, features: CorpusFeatures, items: np.ndarray) -> Scores:
@@ -59,7 +57,16 @@ def score_items(model: Model, features: CorpusFeatures, items: np.ndarray) -> Sc
     return scores.pooled(examples.recordings[rows], features.seconds[rows])
 
 
+def _debiased(features: CorpusFeatures, items: np.ndarray) -> Examples:
+    """Typical values are learned, so the copies come from these items alone."""
+    system, own = features.system, [features.items[index] for index in items]
+    remedies = learn_debias(system.debias, own, ExcerptSource(system.excerpts))
+    changes = None, *system.augment, *remedies
+    return extract_corpus(system, features.items, only=items, changes=changes).examples
+
+
 def _key(features: CorpusFeatures, items: np.ndarray) -> str:
     system = features.system
     learner = [system.classifier, system.learner.identity(), __version__]
-    return cache_key("fit", features.key, learner, np.sort(items).tolist())
+    debias = [each.identity() for each in system.debias]
+    return cache_key("fit", features.key, learner, debias, np.sort(items).tolist())

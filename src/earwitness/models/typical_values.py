@@ -27,6 +27,7 @@ class TypicalValues:
         self._groups = np.array([item.group for item in items])
         self.labels: list[str] = sorted(set(self._labels))
         shape = (*values[0].shape[:-1], max(value.shape[-1] for value in values)) if values else ()
+        self._rows = {item.key: row for row, item in enumerate(items)}
         self._values = np.full((len(values), *shape), np.nan, np.float32)
         for row, value in zip(self._values, values, strict=True):
             row[..., : value.shape[-1]] = value
@@ -45,6 +46,17 @@ class TypicalValues:
         """From one label's value to another's, where both are known."""
         first, second = self.of(own, without), self.of(other, without)
         return None if first is None or second is None else Transplant(self.property, first, second)
+
+    def of_each(self, items: Sequence[Item]) -> np.ndarray:
+        """A row for each item, of NaN where it could not be measured."""
+        rows = np.array([self._rows.get(item.key, -1) for item in items])
+        values = self._values[rows]
+        values[rows < 0] = np.nan
+        return values
+
+    def can_swap(self, item: Item, donor: Item) -> bool:
+        """Whether the one can be given the other's own value."""
+        return bool(self.property.can_impose(*self.of_each([item, donor])))
 
     def possible(self, own: str, seed: int = 0) -> dict[str, Transplant]:
         """The changes that can be made to the label `own`, by the label whose value they give."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from earwitness.audio.signal import Audio
+from earwitness.interventions.swaps import Swap
 from earwitness.runtime.parts import Part
 
 
@@ -21,7 +22,9 @@ class Property(Part, ABC):
     """
 
     noun: ClassVar[str]  # as in "give a clip the ... of another label"
+    unit: ClassVar[str] = ""  # of a value, for the axis of a plot
     may_be_content: ClassVar[bool] = False  # whether it can be part of what a label means
+    least_channels: ClassVar[int] = 1
     _registry = "properties.names:REGISTRY"
 
     @abstractmethod
@@ -37,6 +40,20 @@ class Property(Part, ABC):
         self, audio: Audio, own: np.ndarray, other: np.ndarray, random: np.random.Generator
     ) -> Audio:
         """Move a clip as far as `other` lies from `own`. To decline, return the same `audio`."""
+
+    def is_content(self, own: np.ndarray, other: np.ndarray) -> bool:
+        """True where two typical values differ in a way that no recording chain would cause."""
+        return False
+
+    def swap(self) -> Swap | None:
+        """How to take it from a single recording, if one shows it well enough."""
+        return None
+
+    def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """From a value for each recording, the few named numbers that may predict its label."""
+        flat = values.reshape(len(values), -1).T
+        name = ", ".join(filter(None, (self.noun, self.unit)))
+        return {f"{name} ({at + 1})" if len(flat) > 1 else name: row for at, row in enumerate(flat)}
 
     def typical(self, values: np.ndarray) -> np.ndarray:
         """The value of a label, from a row for each of its recordings."""
@@ -64,5 +81,23 @@ class Transplant:
     def is_possible(self) -> bool:
         return bool(self.property.can_impose(self.own, self.other))
 
+    def is_content(self) -> bool:
+        return bool(self.property.is_content(self.own, self.other))
+
     def reversed(self) -> "Transplant":
         return Transplant(self.property, self.other, self.own)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueSwap(Swap):
+    """Imposes the value that a donor has."""
+
+    name = "swap-value"
+    property: Property
+
+    def __call__(self, audio: Audio, donor: Audio) -> Audio:
+        change = Transplant(self.property, *map(self.property.measure, (audio, donor)))
+        return change(audio) if change.is_possible() else audio
+
+    def identity(self) -> list[Any]:
+        return [self.name, self.version, self.property.identity()]

@@ -17,6 +17,7 @@ class Clipping(Property):
 
     name = "clipping"
     noun = "clipping"
+    unit = "share of samples"
 
     def measure(self, audio: Audio) -> np.ndarray:
         return np.array([np.mean(np.abs(audio.samples) >= _NEAR_PEAK * peak(audio))])

@@ -1,6 +1,7 @@
 """The long-term spectrum, which a microphone or an equaliser shapes."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from earwitness.properties.spectra import (
     BIN_HZ,
     THIRD_OCTAVES_HZ,
     across_bands,
+    band_columns,
+    band_floors,
     fine_spectrogram,
+    is_narrow,
     third_octaves,
 )
 
@@ -23,25 +27,39 @@ _MIDDLE = (THIRD_OCTAVES_HZ > 90) & (THIRD_OCTAVES_HZ < 3500)
 
 @dataclass(frozen=True, kw_only=True)
 class Colour(Property):
-    """The level in each third octave, in dB from the median of those from 100 Hz to 3 kHz."""
+    """The level in each third octave, of the whole clip and of its pauses.
+
+    Each is in dB from the median of those from 100 Hz to 3 kHz.
+    """
 
     name = "colour"
     noun = "tone colour"
     may_be_content = True
+    version: ClassVar[int] = 2
 
     def measure(self, audio: Audio) -> np.ndarray:
-        levels = decibels(third_octaves(fine_spectrogram(audio).mean(axis=0), BIN_HZ)[0])
-        return levels - np.nanmedian(levels[_MIDDLE])
+        whole = decibels(third_octaves(fine_spectrogram(audio).mean(axis=0), BIN_HZ)[0])
+        levels = np.array([whole, band_floors(audio)[0]])
+        return levels - np.nanmedian(levels[:, _MIDDLE], axis=1, keepdims=True)
 
     def can_impose(self, own: np.ndarray, other: np.ndarray) -> bool:
-        return bool((np.abs(other - own) >= _DIFFERS_DB).any())
+        return bool((np.abs(other[0] - own[0]) >= _DIFFERS_DB).any())
 
     def impose(
         self, audio: Audio, own: np.ndarray, other: np.ndarray, random: np.random.Generator
     ) -> Audio:
-        gains_db = np.clip(other - own, _CUT_DB, _BOOST_DB)
+        gains_db = np.clip(other[0] - own[0], _CUT_DB, _BOOST_DB)
 
         def response(hz: np.ndarray) -> np.ndarray:
             return 10 ** (across_bands(hz, gains_db) * rising(hz, 10, 25) / 20)
 
         return with_rms(filtered(audio, response, reach_seconds=0.15), rms(audio))
+
+    def is_content(self, own: np.ndarray, other: np.ndarray) -> bool:
+        """A microphone's curve is broad, and shapes the pauses as it does the sound."""
+        differences = other - own
+        whole, pauses = differences[:, np.isfinite(differences).all(axis=0)]
+        return bool(whole @ pauses < 0.5 * whole @ whole) or is_narrow(whole)
+
+    def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        return band_columns(values[:, 0], "level")

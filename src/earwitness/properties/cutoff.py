@@ -7,7 +7,7 @@ import numpy as np
 from earwitness.audio.filters import lowpass
 from earwitness.audio.level import decibels
 from earwitness.audio.signal import Audio
-from earwitness.properties.base import Property
+from earwitness.properties.base import Property, ValueSwap
 from earwitness.properties.spectra import BIN_HZ, fine_spectrogram
 
 _STRIP_HZ, _LOWEST_HZ = 50, 800
@@ -22,6 +22,7 @@ class Cutoff(Property):
 
     name = "cutoff"
     noun = "bandwidth"
+    unit = "Hz"
 
     def measure(self, audio: Audio) -> np.ndarray:
         power, width = fine_spectrogram(audio).mean(axis=0), round(_STRIP_HZ / BIN_HZ)
@@ -47,3 +48,6 @@ class Cutoff(Property):
         if other[0] >= audio.sample_rate / 2:
             return audio
         return lowpass(audio, 0.94 * other[0], other[0])
+
+    def swap(self) -> ValueSwap:
+        return ValueSwap(property=self)

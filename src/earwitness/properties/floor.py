@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from earwitness.audio.filters import filtered
-from earwitness.audio.level import decibels, rms
+from earwitness.audio.level import rms
 from earwitness.audio.signal import Audio
 from earwitness.interventions.amplitude import white_noise
 from earwitness.properties.base import Property
 from earwitness.properties.spectra import (
-    NOISE_BANDWIDTH,
+    FLOOR_SECONDS,
     THIRD_OCTAVES_HZ,
     across_bands,
+    band_columns,
+    band_floors,
+    is_narrow,
     on_every_channel,
-    spectrogram,
-    third_octaves,
 )
 
-_FRAME_SECONDS, _QUIET = 0.04, 0.1
+_MOST_POWER = 0.6  # of a clip's own; a floor with more is the sound itself
 _DIFFERS_DB, _LEAST_BANDS = 2, 3
 
 
@@ -32,16 +32,8 @@ class Floor(Property):
     may_be_content = True
 
     def measure(self, audio: Audio) -> np.ndarray:
-        power = spectrogram(audio, _FRAME_SECONDS, most=200, hop_seconds=_FRAME_SECONDS / 2)
-        bands, counts = third_octaves(power, 1 / _FRAME_SECONDS)
-        # Even steady noise dips under its mean, by more the fewer bins a band has.
-        freedom = np.maximum(counts / NOISE_BANDWIDTH, 1)
-        floor = (
-            np.sort(bands, axis=0)[int(_QUIET * len(bands))]
-            * freedom
-            / gammaincinv(freedom, _QUIET)
-        )
-        return np.array([decibels(floor), decibels(floor) - decibels(bands.mean(axis=0))])
+        floor, mean = band_floors(audio)
+        return np.array([floor, floor - mean])
 
     def can_impose(self, own: np.ndarray, other: np.ndarray) -> bool:
         return bool(_noisier(own, other).sum() >= _LEAST_BANDS)
@@ -49,16 +41,24 @@ class Floor(Property):
     def impose(
         self, audio: Audio, own: np.ndarray, other: np.ndarray, random: np.random.Generator
     ) -> Audio:
-        missing = np.where(_noisier(own, other), 10 ** (other[0] / 10) - 10 ** (own[0] / 10), 0)
-        widths_hz = np.maximum(
-            THIRD_OCTAVES_HZ * (2 ** (1 / 6) - 2 ** (-1 / 6)), 1 / _FRAME_SECONDS
-        )
+        missing = _missing_power(own, other)
+        widths_hz = np.maximum(THIRD_OCTAVES_HZ * (2 ** (1 / 6) - 2 ** (-1 / 6)), 1 / FLOOR_SECONDS)
         gains = np.where(
             np.isnan(other[0]), np.nan, np.sqrt(missing / widths_hz * audio.sample_rate / 2)
         )
         noise = audio.with_samples(white_noise(random, len(audio.samples), rms(audio)))
         shaped = filtered(noise, lambda hz: across_bands(hz, gains) * (hz > 20), reach_seconds=0.05)
         return on_every_channel(audio, shaped.samples)
+
+    def is_content(self, own: np.ndarray, other: np.ndarray) -> bool:
+        return _missing_power(own, other).sum() > _MOST_POWER or is_narrow(other[0] - own[0])
+
+    def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        return band_columns(values[:, 1], "floor against the mean")
+
+
+def _missing_power(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.where(_noisier(own, other), 10 ** (other[0] / 10) - 10 ** (own[0] / 10), 0)
 
 
 def _noisier(own: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 from earwitness.audio.filters import highpass
 from earwitness.audio.level import decibels, rms
 from earwitness.audio.signal import Audio
+from earwitness.interventions import bands
+from earwitness.interventions.swaps import FilterSwap
 from earwitness.properties.base import Property
 from earwitness.properties.spectra import BIN_HZ, fine_spectrogram, on_every_channel
 
@@ -44,3 +46,12 @@ class Infrasound(Property):
         scale = rms(kept) / np.sqrt(max(1 - power.sum(), 0.01))
         moments = np.arange(len(audio.samples)) / audio.sample_rate
         return on_every_channel(kept, scale * np.interp(moments, times, rumble))
+
+    def swap(self) -> FilterSwap:
+        return FilterSwap(removal=bands.Infrasound())
+
+    def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        whole = decibels((10 ** (values / 10)).sum(axis=1))
+        bins = {f"at {BIN_HZ * at:g} Hz": each for at, each in enumerate(values.T)}
+        named = {f"below {_TOP_HZ} Hz": whole, **bins}
+        return {f"{name}, dB from the whole": each for name, each in named.items()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from earwitness.audio.level import amplitude, decibels, rms, scaled
 from earwitness.audio.signal import Audio
-from earwitness.properties.base import Property
+from earwitness.properties.base import Property, ValueSwap
 
 _DIFFERS_DB = 1.5
 
@@ -17,6 +17,7 @@ class Level(Property):
 
     name = "level"
     noun = "level"
+    unit = "dB from full scale"
 
     def measure(self, audio: Audio) -> np.ndarray:
         return decibels(np.array([rms(audio) ** 2]))
@@ -28,3 +29,6 @@ class Level(Property):
         self, audio: Audio, own: np.ndarray, other: np.ndarray, random: np.random.Generator
     ) -> Audio:
         return scaled(audio, amplitude(other[0] - own[0]))
+
+    def swap(self) -> ValueSwap:
+        return ValueSwap(property=self)

@@ -23,6 +23,7 @@ class Room(Property):
 
     name = "room"
     noun = "reverberation"
+    unit = "fastest fall in dB over 70 ms"
     may_be_content = True
 
     def measure(self, audio: Audio) -> np.ndarray:

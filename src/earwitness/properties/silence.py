@@ -7,7 +7,7 @@ import numpy as np
 from earwitness.audio.arrays import zero_pad
 from earwitness.audio.level import onset
 from earwitness.audio.signal import Audio
-from earwitness.properties.base import Property
+from earwitness.properties.base import Property, ValueSwap
 
 _DIFFERS_SECONDS = 0.05
 
@@ -35,3 +35,6 @@ class Silence(Property):
         first, last = np.maximum(-changes, 0).astype(int).tolist()
         kept = audio.samples[first : len(audio.samples) - last]
         return audio.with_samples(zero_pad(kept, *np.maximum(changes, 0).astype(int).tolist()))
+
+    def swap(self) -> ValueSwap:
+        return ValueSwap(property=self)

@@ -4,16 +4,20 @@ import functools
 import math
 
 import numpy as np
+from scipy import ndimage
+from scipy.special import gammaincinv
 
-from earwitness.audio.level import LEAST_POWER
+from earwitness.audio.level import LEAST_POWER, decibels
 from earwitness.audio.signal import Audio
 from earwitness.audio.spectrum import hann, stft
 
 BIN_HZ = 2.5  # of the fine spectrum, at every sample rate
 THIRD_OCTAVES_HZ = 1000 * 2 ** (np.arange(-16, 26) / 3)
 NOISE_BANDWIDTH = 1.5  # of the Hann window, in bins
+FLOOR_SECONDS = 0.04  # the frame in which a pause is sought
 
 _FINE_FRAMES = 24
+_QUIET = 0.1  # the share of frames that lie under the floor
 
 
 def spectrogram(audio: Audio, seconds: float, *, most: int, hop_seconds: float) -> np.ndarray:
@@ -39,6 +43,29 @@ def third_octaves(power: np.ndarray, bin_hz: float) -> tuple[np.ndarray, np.ndar
     members = (band[:, None] == np.arange(len(THIRD_OCTAVES_HZ))).astype(np.float32)
     counts = members.sum(axis=0)
     return np.where(counts > 0, power @ members, np.nan), counts
+
+
+@functools.lru_cache(maxsize=1)
+def band_floors(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
+    """Each third octave's floor and mean, in dB from the whole clip's power."""
+    power = spectrogram(audio, FLOOR_SECONDS, most=200, hop_seconds=FLOOR_SECONDS / 2)
+    bands, counts = third_octaves(power, 1 / FLOOR_SECONDS)
+    # Even steady noise dips under its mean, by more the fewer bins a band has.
+    freedom = np.maximum(counts / NOISE_BANDWIDTH, 1)
+    quiet = np.sort(bands, axis=0)[int(_QUIET * len(bands))]
+    return decibels(quiet * freedom / gammaincinv(freedom, _QUIET)), decibels(bands.mean(axis=0))
+
+
+def is_narrow(levels_db: np.ndarray) -> bool:
+    """Whether a curve over third octaves lies mostly in peaks of less than an octave."""
+    known = levels_db[np.isfinite(levels_db)]
+    broad = ndimage.median_filter(known, 7, mode="nearest")
+    return bool(np.sum((known - broad) ** 2) > np.sum(broad**2))
+
+
+def band_columns(levels_db: np.ndarray, measure: str) -> dict[str, np.ndarray]:
+    pairs = zip(THIRD_OCTAVES_HZ, levels_db.T, strict=True)
+    return {f"{measure} at {float(f'{hz:.2g}'):,.0f} Hz, dB": each for hz, each in pairs}
 
 
 def across_bands(hz: np.ndarray, values: np.ndarray) -> np.ndarray:

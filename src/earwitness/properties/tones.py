@@ -19,7 +19,7 @@ from earwitness.properties.spectra import (
 _STANDS_OUT_DB, _DIFFERS_DB = 6, 4
 _LOUDEST_DB = -6  # a line with more of the power than this is the sound itself
 _LOWEST_HZ, _NOTCH_HZ = 20, 8
-_MOST_LINES = 24
+_MOST_LINES, _MOST_COLUMNS = 24, 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,17 @@ class Tones(Property):
         turns = np.outer(np.arange(period), added) / period + random.random(len(added))
         wave = np.sin(2 * np.pi * turns) @ (np.sqrt(2) * level * 10 ** (other[1, added] / 20))
         return on_every_channel(audio, np.resize(wave, len(audio.samples)))
+
+    def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """The lines that some recordings have and others lack, whatever their labels."""
+        heights = np.nan_to_num(values[:, 0])
+        spread = np.maximum(heights, _STANDS_OUT_DB).std(axis=0)
+        spread[: round(_LOWEST_HZ / BIN_HZ)] = 0
+        peaks = (spread == ndimage.maximum_filter(spread, 7)) & (spread > 0.4 * spread.max())
+        best = np.argsort(-spread * peaks)[: min(_MOST_COLUMNS, peaks.sum())]
+        return {
+            f"line at {BIN_HZ * at:,g} Hz, dB over its surroundings": heights[:, at] for at in best
+        }
 
 
 def lines(value: np.ndarray, without: np.ndarray) -> np.ndarray:

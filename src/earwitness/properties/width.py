@@ -18,6 +18,8 @@ class Width(Property):
 
     name = "width"
     noun = "stereo width"
+    unit = "dB of side over mid"
+    least_channels = 2
 
     def measure(self, audio: Audio) -> np.ndarray:
         if audio.channels != 2:

@@ -15,7 +15,7 @@ _PROPERTIES = {
     "highpass-2016": "the lowest frequencies",
     "gain": "the level of the recording",
     "bandwidth": "the bandwidth of the recording",
-    "silence": "the silence at the start",
+    "silence": "the silence at the ends",
 }
 _GROUPINGS = {"artist": "", "inferred": " (inferred)", "mixed": " (partly inferred)"}
 
@@ -103,10 +103,7 @@ def evidence(finding: Finding, result: Audit) -> list[str]:
     said = []
     if swap := finding.swap:
         said.append(
-            f"Taking {_property(finding)} from another recording of the same label gives "
-            f"{percent(swap.same_label)}, and from one of another label "
-            f"{percent(swap.other_label)}: {estimate(Estimate(swap.difference, swap.interval))} "
-            f"apart{_meaning_of_swap(finding)}."
+            f"{shortcuts.swap_sentence(swap, _property(finding))}{_meaning_of_swap(finding)}."
         )
     if finding.failures:
         first = finding.failures[0]

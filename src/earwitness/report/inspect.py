@@ -1,9 +1,10 @@
 """An inspection: what was found in plain words, then each kind of finding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 from markupsafe import Markup
 
+from earwitness.inspection.cues import Cue
 from earwitness.inspection.label_issues import LabelIssue
 from earwitness.inspection.leakage import SplitCheck
 from earwitness.inspection.result import Inspection
@@ -34,22 +35,39 @@ def headline(result: Inspection) -> str:
     if len(result.labels) > 1:
         found.insert(1, counted(len(result.doubtful), "doubtful label"))
     found = [f"no {text[2:]}" if text.startswith("0 ") else text for text in found]
-    text = f"The corpus has {joined(found)}."
-    if cues := [cue for cue in result.cues if cue.significant]:
-        cues.sort(key=lambda cue: -cue.balanced_accuracy)
-        named = [f"{cue.name} ({percent(cue.balanced_accuracy, 0)})" for cue in cues]
-        best, chance = cues[0].balanced_accuracy, cues[0].chance
-        slight = best - chance < _SLIGHT * (1 - chance)
-        verb = "is a slight cue to its labels" if slight else "gives its labels away"
-        return (
-            f"{text} The recording chain {verb}: {joined(named)}, where "
-            f"guessing gives {percent(chance, 0)}."
-        )
-    return (
-        f"{text} No property of the recording chain was shown to give its labels away."
-        if result.cues
-        else text
-    )
+    return " ".join([f"The corpus has {joined(found)}.", *_of_cues(result.cues)])
+
+
+def _of_cues(cues: Sequence[Cue]) -> Iterator[str]:
+    found = sorted((cue for cue in cues if cue.significant), key=lambda c: -c.balanced_accuracy)
+    columns = [cue for cue in found if cue.name.startswith("column:")]
+    content = [cue for cue in found if cue.may_be_content]
+    chain = [cue for cue in found if cue not in (*columns, *content)]
+
+    def scores(own: list[Cue]) -> str:
+        names = (cue.name.removeprefix("column:") for cue in own)
+        pairs = zip(names, own, strict=True)
+        return joined([f"{name} ({percent(cue.balanced_accuracy, 0)})" for name, cue in pairs])
+
+    for subject, own in (("The recording chain", chain), ("Its metadata", columns)):
+        if own:
+            verb = "is a slight cue to its labels" if is_slight(own[0]) else "gives its labels away"
+            yield f"{subject} {verb}: {scores(own)}."
+    if content:
+        how = "slightly " * is_slight(content[0])
+        yield f"Its labels differ {how}in {scores(content)}, which may be the sound itself."
+    if found:
+        yield f"Guessing gives {percent(found[0].chance, 0)}."
+    elif cues:
+        yield "No property of the recording chain was shown to give its labels away."
+
+
+def is_slight(cue: Cue) -> bool:
+    return cue.balanced_accuracy - cue.chance < _SLIGHT * (1 - cue.chance)
+
+
+def strength(cue: Cue) -> str:
+    return ("slight cue" if is_slight(cue) else "cue") if cue.significant else ""
 
 
 def overview(result: Inspection) -> str:
@@ -82,7 +100,7 @@ def split_verdict(check: SplitCheck, group_name: str) -> str:
 
 
 def section(result: Inspection, audio: bool) -> Markup:
-    from earwitness.report.inspect_plots import cue_plot
+    from earwitness.report.inspect_plots import cue_plot, spectra_plot
     from earwitness.report.page import render
 
     name = _namer(result)
@@ -97,7 +115,9 @@ def section(result: Inspection, audio: bool) -> Markup:
         why=lambda doubt: _why(doubt, name),
         listed={each.path: each for each in result.recordings},
         players={path: player(clip, "mp3", name(path)) for path, clip in clips.items()},
+        strength=strength,
         plots=[(cue, cue_plot(cue)) for cue in result.cues if cue.significant],
+        spectra=next((spectra_plot(cue.spectra) for cue in result.cues if cue.spectra), None),
     )
 
 
@@ -124,7 +144,7 @@ def show(result: Inspection) -> None:
             [
                 (
                     *(cue.name, percent(cue.balanced_accuracy), f"{cue.p_value:.3f}"),
-                    "significant" if cue.significant else "",
+                    strength(cue),
                 )
                 for cue in result.cues
             ],

@@ -1,11 +1,14 @@
-"""A cue's measure, label by label."""
+"""Cues, label by label."""
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from earwitness.inspection.cues import Cue
-from earwitness.report.drawing import BLUE, INK, canvas, caption, embed
+from earwitness.inspection.measures import Spectrum
+from earwitness.report.drawing import BLUE, GREY, INK, RED, canvas, caption, embed, plain_ticks
+
+_MOST_SPECTRA, _POINTS = 12, 300
 
 
 def cue_plot(cue: Cue) -> Markup:
@@ -21,6 +24,34 @@ def cue_plot(cue: Cue) -> Markup:
         axes.set_yticks(range(len(rows)), [caption(label, 16) for label in cue.by_label])
         axes.set_ylim(len(rows) - 0.5, -0.5)
         return embed(figure, f"{cue.name} by label: {cue.measure}")
+
+
+def spectra_plot(spectra: dict[str, Spectrum]) -> Markup:
+    """Side by side on one scale. Of many labels, those with lines come first."""
+    shown = sorted(sorted(spectra, key=lambda label: not len(spectra[label].lines))[:_MOST_SPECTRA])
+    hz = spectra[shown[0]].hz
+    starts = np.unique(np.geomspace(np.searchsorted(hz, 20), len(hz) - 1, _POINTS).astype(int))
+    # The highest of each stretch, so that no line falls between two points.
+    curves = {label: np.fmax.reduceat(each.levels_db, starts) for label, each in spectra.items()}
+    usual, rows = np.ma.median(np.ma.masked_invalid([*curves.values()]), 0), -(-len(shown) // 2)
+    top = np.nanmax([*curves.values()])
+    with canvas(5.6, 0.6 + 1.25 * rows) as figure:
+        panels = figure.subplots(rows, 2, sharex=True, sharey=True, squeeze=False).ravel()
+        for axes, label in zip(panels, shown, strict=False):
+            lines, levels = spectra[label].lines, spectra[label].levels_db
+            axes.semilogx(hz[starts], usual, color=GREY, lw=0.7)
+            axes.semilogx(hz[starts], curves[label], color=BLUE, lw=1.1)
+            axes.plot(hz[lines], levels[lines] + 6, "v", color=RED, ms=4)
+            named = ", ".join(f"{each:g}" for each in sorted(hz[lines[:3]]))
+            axes.set_title(caption(label, 14) + (f": {named} Hz" if named else ""), loc="left")
+            plain_ticks(axes.xaxis)
+        panels[0].set_ylim(max(top - 90, np.nanmin(usual) - 5), top + 12)
+        if len(shown) % 2:
+            panels[-1].set_visible(False)
+            panels[-3].tick_params(labelbottom=True)
+        figure.supxlabel("frequency, Hz", size=10)
+        figure.supylabel("dB from the whole", size=10)
+        return embed(figure, "The steady spectrum of each label")
 
 
 def _dots(axes: Axes, rows: list[np.ndarray]) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from earwitness.auditing.result import Shortcut
-from earwitness.report.wording import joined, percent, span
+from earwitness.auditing.result import Shortcut, SwapTest
+from earwitness.report.wording import joined, percent, points, span
 from earwitness.runtime.wording import counted
+
+_FEW = 0.25  # where fewer follow, the fall in the score says more
 
 
 def headline(shortcuts: Sequence[Shortcut]) -> str:
@@ -20,7 +22,7 @@ def headline(shortcuts: Sequence[Shortcut]) -> str:
     if used:
         nouns = joined([each.noun for each in used])
         return (
-            f"The model makes some use of {nouns}, which may be part of what the labels mean. "
+            f"The model makes use of {nouns}, which may be part of what the labels mean. "
             f"{effect(used[0])}"
         )
     return ""
@@ -44,6 +46,11 @@ def coverage(shortcuts: Sequence[Shortcut]) -> str:
 
 def effect(shortcut: Shortcut) -> str:
     """In the words of the worst label, where that is the clearer."""
+    if (swap := shortcut.swap) and swap.confirmed and shortcut.size() < _FEW:
+        return (
+            f"Give recordings the {shortcut.noun} of another label, and the score falls from "
+            f"{percent(swap.same_label, 0)} to {percent(swap.other_label, 0)}."
+        )
     worst, share, interval = shortcut.worst_label, shortcut.followed, shortcut.interval or (0, 1)
     source, target = "another label", "to that label"
     if worst and worst.interval[0] > interval[0]:
@@ -63,7 +70,7 @@ def evidence(shortcut: Shortcut) -> list[str]:
             else f", after taking off the control's {percent(shortcut.control)}"
         )
         said.append(
-            f"Of {counted(shortcut.recordings, 'right answer')}, {percent(shortcut.followed)} "
+            f"Of {counted(shortcut.recordings, 'answer')}, {percent(shortcut.followed)} "
             f"followed to another label ({span(shortcut.interval)}){control}."
         )
     if worst := shortcut.worst_label:
@@ -71,10 +78,20 @@ def evidence(shortcut: Shortcut) -> list[str]:
             f"The label that drew the most is {worst.label}. Of {worst.recordings:,} more, "
             f"{percent(worst.followed)} followed to it ({span(worst.interval)})."
         )
+    if swap := shortcut.swap:
+        said.append(f"{swap_sentence(swap, 'it')}.")
     if shortcut.failures:
         first, count = shortcut.failures[0], counted(len(shortcut.failures), "changed recording")
         said.append(f"There was no answer for {count}. The first is {first.path}: {first.reason}")
     return said
+
+
+def swap_sentence(swap: SwapTest, noun: str) -> str:
+    return (
+        f"Taking {noun} from another recording of the same label gives {percent(swap.same_label)}, "
+        f"and from one of another label {percent(swap.other_label)}: "
+        f"{points(swap.difference)} points ({span(swap.interval)}) apart"
+    )
 
 
 def with_design(names: dict[str, bool]) -> str:
