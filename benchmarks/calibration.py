@@ -1,6 +1,6 @@
 """How often are the audit's verdicts wrong? Simulated answers go through its own statistics.
 
-    python benchmarks/calibration.py            the three calibration figures; fails on a miss
+    python benchmarks/calibration.py            the calibration figures; fails on a miss
     python benchmarks/calibration.py --power    the tables of power in docs/verdicts.md
 
 A simulated model is right on 75% of ten labels. Each group has its own chance of being right, of
@@ -16,13 +16,15 @@ from collections import Counter
 import numpy as np
 
 from earwitness.auditing.effects import AuditSet
-from earwitness.auditing.verdicts import ADVERSE, judge
+from earwitness.auditing.transplants import FIRST_LOOK, WORST_LABEL_LOOK, worth_a_second_look
+from earwitness.auditing.verdicts import ADVERSE, judge, judge_shortcut
 
 LABELS = 10
 ACCURACY = 0.75
 CORRELATION = 0.3
 GROUP_SIZE = 5
 INTERVENTIONS = 12
+PROPERTIES = 8
 SHAKEN = 0.02  # the share of answers that flip with no effect on the score
 
 
@@ -74,14 +76,50 @@ def rates(*, drop, groups=40, shaken=SHAKEN, audits=1000, seed=0):
     return Counter({key: count / audits for key, count in counts.items()})
 
 
+def simulate_transplants(random, *, shaken, followed=0.0, groups=40):
+    """The verdict on each property, of which the first is truly `followed` by this share.
+
+    With two labels every idle flip looks like following, so that hardest case is taken.
+    """
+    units = np.arange(groups).repeat(GROUP_SIZE)
+    order = random.permutation(len(units))
+    looks = order[:FIRST_LOOK], order[FIRST_LOOK:][:WORST_LABEL_LOOK]
+
+    def turned(rows, chance):
+        draws = (
+            random.random(len(units)) < group_chances(random, [chance, 1 - chance], groups)[:, 0]
+        )
+        return dict(zip(rows.tolist(), draws[rows].tolist(), strict=True))
+
+    verdicts = []
+    for true_share in [followed] + [0] * (PROPERTIES - 1):
+        pairs = [(turned(rows, true_share + shaken), turned(rows, shaken)) for rows in looks]
+        hits = sum(pairs[0][0].values())
+        if not worth_a_second_look(hits, hits, FIRST_LOOK):
+            pairs = [(pairs[0][0], {}), ({}, {})]
+        verdicts.append(judge_shortcut(*pairs, units, tests=PROPERTIES, may_be_content=False))
+    return verdicts
+
+
 def calibrate(audits, shaken):
-    false_alarms = rates(drop=0, audits=audits, shaken=shaken)["any finding"]
+    def transplants(followed):
+        random = np.random.default_rng(0)
+        return [
+            simulate_transplants(random, shaken=shaken, followed=followed) for _ in range(audits)
+        ]
+
+    accused = np.mean(["relies" in each for each in transplants(0)])
+    false_alarms = rates(drop=0, audits=audits, shaken=shaken)["any finding"] + accused
     found = rates(drop=0.15, audits=audits, shaken=shaken)["found"]
     missed = rates(drop=0.08, audits=audits, shaken=shaken)["clear"]
-    print(f"No effect: any finding in   {false_alarms:6.1%}  (at most 6.5%)")
+    named = np.mean([each[0] == "relies" for each in transplants(0.5)])
+    cleared = np.mean([each[0] == "clear" for each in transplants(0.15)])
+    print(f"No effect: any finding in   {false_alarms:6.1%}  (at most 6.5%); relies {accused:.1%}")
     print(f"Drop of 15: found in        {found:6.1%}  (at least 95%)")
     print(f"Drop of 8: called clear in  {missed:6.1%}  (at most 6.5%)")
-    return false_alarms <= 0.065 and found >= 0.95 and missed <= 0.065
+    print(f"50% follow: relies in       {named:6.1%}")
+    print(f"15% follow: called clear in {cleared:6.1%}  (at most 6.5%)")
+    return max(false_alarms, missed, cleared) <= 0.065 and found >= 0.95
 
 
 def power(audits, shaken):

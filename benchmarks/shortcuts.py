@@ -1,9 +1,10 @@
 """Does the audit name a planted shortcut first and spare honest corpora? Does the remedy work?
 
-    EARWITNESS_TEST_DATA=DATA python benchmarks/shortcuts.py planted|held-out|honest|remedy [MARK ...]
+    python benchmarks/shortcuts.py planted|held-out|honest|remedy [MARK ...]
 
 Real clips get labels at random, so a mark is all that a model can learn. Each case draws its own
-clips and settings: 2, 4 or 10 labels, a strength, one marked label or all, and all recordings or 80%.
+clips and settings: 2, 4 or 10 labels, a strength, one marked label or all, and all of a label's
+recordings or 80%. EARWITNESS_TEST_DATA names the data.
 """
 
 import argparse
@@ -35,7 +36,9 @@ def clips(name):
     """The first seconds of each recording at one level, with its label and group."""
     rows = []
     for item in ew.Corpus.open(data_folder() / f"{name}.csv").items:
-        x = ew.load(item.path, end=3, sample_rate=RATE).samples
+        x = ew.load(item.path, end=3 if name == "gtzan" else None, sample_rate=RATE).samples[
+            : 3 * RATE
+        ]
         rows.append((0.05 * x / x.std(), item.label, next(filter(None, item.origin), item.name)))
     return rows
 

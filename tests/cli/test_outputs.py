@@ -1,6 +1,5 @@
 """One rule for the outputs of every command."""
 
-import functools
 import json
 import os
 import shutil
@@ -64,8 +63,7 @@ def call(cli, music, tmp_path, monkeypatch):
     (project / "model.py").write_text("def guess(samples, rate):\n    return 'rock'\n")
     (project / "out").mkdir()
     monkeypatch.chdir(project / "out")
-    small = functools.partial(demo.make_corpus, artists=3, tracks=1, seconds=1)
-    monkeypatch.setattr(demo, "make_corpus", small)
+    monkeypatch.setattr(demo, "SIZE", {"artists": 3, "tracks": 1, "seconds": 1})
     monkeypatch.setattr(run, "QUICK", "polarity")
     return lambda words: cli(*words.split(), *([] if "plot" in words else ["--jobs", 1]))
 

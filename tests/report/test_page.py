@@ -1,6 +1,7 @@
 """The demo's report, as a browser shows it."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -42,16 +43,22 @@ def test_the_demo_finds_the_faults_that_it_plants(demo):
     assert [sorted(path.rsplit("/", 1)[1] for path in each) for each in repeats] == [
         ["band-1-track-1.flac", "greatest-hit.flac"]
     ] * 4
-    assert {cue["name"]: cue["significant"] for cue in results["inspect"]["cues"]}["infrasound"]
+    cues = {cue["name"] for cue in results["inspect"]["cues"] if cue["significant"]}
+    assert cues >= {"infrasound", "tones"}
+    assert results["evaluate"]["leak"]["interval"][0] > 0
+    first = results["audit"]["shortcuts"][0]
+    assert (first["property"], first["verdict"]) == ("tones", "relies")
     verdicts = {each["intervention"]: each["verdict"] for each in results["audit"]["findings"]}
-    assert verdicts["infrasound"] == "relies"
-    assert verdicts["polarity"] == "clear"
+    assert verdicts["infrasound"] == verdicts["gain"] == verdicts["polarity"] == "clear"
     assert ew.load_model(demo / "model.safetensors").labels == ("disco", "reggae", "rock", "waltz")
 
 
-def test_the_default_does_not_hear_the_rumble(demo):
-    audit = ew.run(demo / "corpus", interventions=["infrasound", "gain"]).audit.to_dict()
-    assert [each["verdict"] for each in audit["findings"]] == ["clear", "clear"]
+def test_the_demo_mends_the_shortcut(demo):
+    results = json.loads((demo / "mended" / "results.json").read_text())
+    assert "relies" not in {each["verdict"] for each in results["audit"]["shortcuts"]}
+    page = (demo / "report.html").read_text()
+    before, after = re.search(r"the score went from (\d+)% to (\d+)%", page).groups()
+    assert int(after) > int(before) + 10
 
 
 @pytest.mark.parametrize("width", [360, 1280])

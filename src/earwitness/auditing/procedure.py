@@ -145,12 +145,13 @@ def _intervene(
     judged = judge_interventions(baseline, sham, {name: responses[name] for name in tested})
     search = ShortcutSearch(baseline, properties)
     # One swap answers for a property and for the interventions that change it.
-    explained = [name for name in judged if result.deep or judged[name].verdict == "sensitive"]
-    wanted = [*search.swaps(), *filter(None, (swap_for(changes[name]) for name in explained))]
+    dropped = [swap_for(changes[name]) for name in judged if judged[name].verdict == "sensitive"]
+    explained = [swap_for(changes[name]) for name in judged] if result.deep else dropped
+    wanted = [*search.swaps(), *filter(None, explained)]
     swaps = try_swaps(baseline, wanted) if result.score else {}
     return replace(
         result,
-        shortcuts=search.verdicts(swaps, audio=audio),
+        shortcuts=search.verdicts(swaps, dropped, audio=audio),
         findings=make_findings(
             baseline, tested, responses, judged, swaps, available=result.available, audio=audio
         ),

@@ -1,7 +1,7 @@
 """Whether answers follow a property of the recording chain from one label to another."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from earwitness.runtime.notes import Note
 
 _LEAST_RECORDINGS = 3  # of a label, for a typical value
 _LEAST_TURNED = 3  # answers in the first look, for a swap of all recordings
+_SWAP_ALONE = 0.005  # the p-value at which a swap needs no other evidence
 _EXAMPLES = 2
 
 
@@ -40,15 +41,19 @@ class ShortcutSearch:
             each.swap for each in self.tests if each.swap and each.first.turned >= _LEAST_TURNED
         ]
 
-    def verdicts(self, swaps: Mapping[Swap, SwapTest], *, audio: bool) -> tuple[Shortcut, ...]:
-        """One for each property, the gravest first."""
+    def verdicts(
+        self, swaps: Mapping[Swap, SwapTest], dropped: Container[Swap | None], *, audio: bool
+    ) -> tuple[Shortcut, ...]:
+        """One for each property, the gravest first. `dropped` swaps explain a proven drop."""
         if self.baseline.audit_set.targets is None:
             reason = Note("auditing.no_labels")
             return tuple(_untested(each, "not-applicable", reason) for each in self.properties)
         if not self.tests:
             return tuple(_untested(each, "inconclusive", self._thin()) for each in self.properties)
         found = [
-            self._judged(test, swaps.get(test.swap) if test.swap else None, audio=audio)
+            self._judged(
+                test, swaps.get(test.swap) if test.swap else None, test.swap in dropped, audio=audio
+            )
             if test.first.followed
             else self._not_tried(test)
             for test in self.tests
@@ -69,7 +74,9 @@ class ShortcutSearch:
             return _untested(property, "inconclusive", Note("auditing.not_imposed"))
         return _untested(property, "not-applicable", Note("auditing.labels_alike"))
 
-    def _judged(self, test: PropertyTest, swap: SwapTest | None, *, audio: bool) -> Shortcut:
+    def _judged(
+        self, test: PropertyTest, swap: SwapTest | None, dropped: bool, *, audio: bool
+    ) -> Shortcut:
         baseline, property, audited = self.baseline, test.property, self.baseline.audit_set
         looks = list(zip((test.first, test.second), test.controls, strict=True))
         failures = tuple(each for pair in looks for look in pair for each in look.failures)
@@ -83,8 +90,8 @@ class ShortcutSearch:
             may_be_content=property.may_be_content,
         )
         reason = None
-        if swap and swap.confirmed:
-            verdict = "relies"
+        if swap and swap.confirmed and verdict != "relies":
+            verdict = "relies" if dropped or swap.p_value < _SWAP_ALONE else "inconclusive"
         elif verdict == "relies" and _is_content(turned):
             verdict, reason = "uses", Note("auditing.like_content")
         elif verdict == "clear" and (failures or self.thin):
@@ -145,4 +152,6 @@ def _untested(
 def _rank(found: Shortcut) -> tuple[int, float]:
     """One cause shows in several properties: a cutoff is also a colour. The more specific leads."""
     weight = 0.6 if found.may_be_content else 1
-    return SHORTCUT_VERDICTS.index(found.verdict), -weight * found.size()
+    looks = (found, found.worst_label)
+    proven = max((each.interval[0] for each in looks if each and each.interval), default=0)
+    return SHORTCUT_VERDICTS.index(found.verdict), -weight * max(proven, 0.1 * found.size())

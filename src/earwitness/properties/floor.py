@@ -1,15 +1,18 @@
 """The noise floor: what is left in each band when the sound pauses."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+from scipy import ndimage
 
 from earwitness.audio.filters import filtered
-from earwitness.audio.level import rms
+from earwitness.audio.level import decibels, rms
 from earwitness.audio.signal import Audio
 from earwitness.interventions.amplitude import white_noise
 from earwitness.properties.base import Property
 from earwitness.properties.spectra import (
+    BIN_HZ,
     FLOOR_SECONDS,
     THIRD_OCTAVES_HZ,
     across_bands,
@@ -17,23 +20,32 @@ from earwitness.properties.spectra import (
     band_floors,
     is_narrow,
     on_every_channel,
+    steady_spectrum,
+    third_octaves,
 )
 
-_MOST_POWER = 0.6  # of a clip's own; a floor with more is the sound itself
+_MOST_POWER = 0.28  # of a clip's own; more is likely to be a dense sound, and no background
 _DIFFERS_DB, _LEAST_BANDS = 2, 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Floor(Property):
-    """Each third octave's floor in dB: from the whole clip's power, and from the band's mean."""
+    """Each third octave's floor in dB: from the whole clip's power, and from the band's mean.
+
+    A third row says how far steady tones raise it.
+    """
 
     name = "floor"
     noun = "background noise"
     may_be_content = True
+    version: ClassVar[int] = 2
 
     def measure(self, audio: Audio) -> np.ndarray:
         floor, mean = band_floors(audio)
-        return np.array([floor, floor - mean])
+        # The floor's short frames spread a line over its neighbours.
+        spread = ndimage.uniform_filter1d(steady_spectrum(audio), round(4 / FLOOR_SECONDS / BIN_HZ))
+        steady, smooth = decibels(third_octaves(spread, BIN_HZ)[0])
+        return np.array([floor, floor - mean, steady - smooth])
 
     def can_impose(self, own: np.ndarray, other: np.ndarray) -> bool:
         return bool(_noisier(own, other).sum() >= _LEAST_BANDS)
@@ -62,5 +74,6 @@ def _missing_power(own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _noisier(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """A floor that is higher only as the whole band is louder belongs to the colour."""
-    return (other - own >= _DIFFERS_DB).all(axis=0)
+    """A floor that rises with its whole band belongs to the colour, and a hum to the tones."""
+    rises = other - own >= _DIFFERS_DB
+    return rises[0] & rises[1] & ~rises[2]

@@ -36,6 +36,14 @@ def fine_spectrogram(audio: Audio) -> np.ndarray:
     return spectrogram(audio, 1 / BIN_HZ, most=_FINE_FRAMES, hop_seconds=0.1)
 
 
+@functools.lru_cache(maxsize=1)
+def steady_spectrum(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
+    """The power that lasts through four fifths of a clip in each fine bin, and without lines."""
+    ordered = np.sort(fine_spectrogram(audio), axis=0)
+    steady = NOISE_BANDWIDTH * ordered[len(ordered) // 5]
+    return steady, ndimage.median_filter(steady, 31)
+
+
 def third_octaves(power: np.ndarray, bin_hz: float) -> tuple[np.ndarray, np.ndarray]:
     """The power in each band, or NaN where it has no bins, and the number of its bins."""
     edges = np.append(THIRD_OCTAVES_HZ / 2 ** (1 / 6), THIRD_OCTAVES_HZ[-1] * 2 ** (1 / 6))

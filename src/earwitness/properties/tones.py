@@ -11,9 +11,8 @@ from earwitness.audio.signal import Audio
 from earwitness.properties.base import Property
 from earwitness.properties.spectra import (
     BIN_HZ,
-    NOISE_BANDWIDTH,
-    fine_spectrogram,
     on_every_channel,
+    steady_spectrum,
 )
 
 _STANDS_OUT_DB, _DIFFERS_DB = 6, 4
@@ -30,9 +29,8 @@ class Tones(Property):
     noun = "steady tones"
 
     def measure(self, audio: Audio) -> np.ndarray:
-        ordered = np.sort(fine_spectrogram(audio), axis=0)
-        quiet = decibels(NOISE_BANDWIDTH * ordered[len(ordered) // 5])
-        return np.array([quiet - ndimage.median_filter(quiet, 31), quiet])
+        steady, smooth = map(decibels, steady_spectrum(audio))
+        return np.array([steady - smooth, steady])
 
     def can_impose(self, own: np.ndarray, other: np.ndarray) -> bool:
         return bool(len(lines(own, other)) or len(lines(other, own)))

@@ -14,6 +14,7 @@ def section(result: Run, audio: bool) -> Markup:
     return render(
         "run.html",
         preface=result.preface,
+        postscript=result.postscript,
         score=evaluate.summary(result.evaluate),
         audit_headline=audit.headline(result.audit),
         verdicts=audit.verdict_list(result.audit),
@@ -40,5 +41,7 @@ def show(result: Run) -> None:
         terminal.say(left_out)
     terminal.say("\n" + inspect.headline(result.inspect))
     terminal.show_skipped(result.skipped)
+    if result.postscript:
+        terminal.say("\n" + result.postscript, "bold")
     if result.out:
         terminal.say("\nWrote " + ", ".join(str(result.out / name) for name in OUTPUTS))

@@ -33,14 +33,14 @@ def coverage(shortcuts: Sequence[Shortcut]) -> str:
     phrases = {
         "clear": "answers do not follow {}",
         "inconclusive": "the evidence leaves {} undecided",
+        "alike": "the labels hardly differ in {}",
         "not-applicable": "{} could not be tested here",
     }
-    parts = []
-    for verdict, phrase in phrases.items():
-        if names := {
-            each.property: each.by_design for each in shortcuts if each.verdict == verdict
-        }:
-            parts.append(phrase.format(with_design(names)))
+    kinds: dict[str, dict[str, bool]] = {kind: {} for kind in phrases}
+    for each in shortcuts:
+        alike = getattr(each.reason, "kind", "") == "auditing.labels_alike"
+        kinds.get("alike" if alike else each.verdict, {})[each.property] = each.by_design
+    parts = [phrases[kind].format(with_design(names)) for kind, names in kinds.items() if names]
     return f"Of the recording chain's properties, {'; '.join(parts)}." if parts else ""
 
 

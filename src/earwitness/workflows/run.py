@@ -42,6 +42,7 @@ class Run(Result):
     model: Model = field(metadata=HIDDEN)
     out: Path | None = field(default=None, metadata=HIDDEN)
     preface: str | None = field(default=None, metadata=HIDDEN)
+    postscript: str | None = field(default=None, metadata=HIDDEN)
 
     def __repr__(self) -> str:
         return f"<Run: {self.evaluate!r}>"

@@ -8,6 +8,7 @@ from earwitness.audio.signal import Audio
 
 SAMPLE_RATE = 22050
 
+_MADE_UP = 0.75  # the share of a style's parts that a band plays in its own way
 _MAJOR, _MINOR = (0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10)
 
 
@@ -19,6 +20,16 @@ class Style:
     scale: tuple[int, ...]
     patterns: str  # of the kick, snare, hat, bass and chords
     ring_seconds: float
+
+    def with_habits(self, rng: np.random.Generator) -> "Style":
+        """As one band plays it: at a tempo of its own, and with some parts made up."""
+        patterns = [
+            "".join(rng.choice([".", "x"], len(part))) if rng.random() < _MADE_UP else part
+            for part in self.patterns.split()
+        ]
+        tempo = int(np.mean(self.beats_per_minute) * 2 ** rng.normal(0, 0.2))
+        ring_seconds = self.ring_seconds * 2 ** rng.uniform(-1.8, 1)
+        return Style((tempo - 3, tempo + 3), self.scale, " ".join(patterns), ring_seconds)
 
 
 STYLES = {
