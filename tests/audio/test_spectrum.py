@@ -6,9 +6,8 @@ from scipy import signal
 
 import earwitness as ew
 from earwitness.audio.filters import lowpass
-from earwitness.audio.signal import Stream
-from earwitness.audio.spectrum import bandwidth_hz, hann, long_term_spectrum, stft, stft_batches
-from earwitness.corpus.meter import Meter
+from earwitness.audio.spectrum import hann, stft, stft_batches
+from earwitness.properties.cutoff import Cutoff
 
 RATE = 22050
 NOISE = np.random.default_rng(0).normal(size=3 * RATE).astype(np.float32)
@@ -25,26 +24,19 @@ def test_stft_agrees_with_scipy(length, hop, zeros, frames):
     np.testing.assert_allclose(np.concatenate(list(batches)), expected, atol=1e-4)
 
 
-def both_bandwidths(audio):
-    """As the swap of the audit measures it, and as `inspect` does."""
-    meter = Meter(Stream.of(audio))
-    meter.watched().read()
-    return bandwidth_hz(*long_term_spectrum(audio, seconds=0.04)), meter.measures()["bandwidth_hz"]
-
-
 def assert_cutoff_is_found(audio, cutoff_hz):
     cut = lowpass(audio, 0.95 * cutoff_hz, cutoff_hz).samples
     quiet = np.rint(cut * (0.005 / cut.std()) * 2**15) / 2**15
     for samples in (cut, quiet, quiet + 0.2):
-        found = both_bandwidths(ew.Audio(samples, audio.sample_rate))
-        assert found == pytest.approx((cutoff_hz, cutoff_hz), rel=0.07)
+        [found] = Cutoff().measure(ew.Audio(samples, audio.sample_rate))
+        assert found == pytest.approx(cutoff_hz, rel=0.07)
 
 
 @pytest.mark.parametrize("cutoff_hz", [1500, 4000, 9000])
 def test_a_cutoff_is_found_whatever_the_level_and_offset(cutoff_hz):
     dull = signal.lfilter([0.02], [1, -0.9], NOISE)
     assert_cutoff_is_found(ew.Audio(dull, RATE), cutoff_hz)
-    assert both_bandwidths(ew.Audio(dull, RATE)) == pytest.approx((RATE / 2, RATE / 2))
+    assert Cutoff().measure(ew.Audio(dull, RATE)) == RATE / 2
 
 
 def test_a_cutoff_is_found_in_real_music_and_speech(data):

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import earwitness as ew
 from earwitness.audio.encode import encode
@@ -136,3 +137,43 @@ def test_the_transform_for_other_training_loops_swaps_the_hum(corpus):
     assert hums(change(clip(501, rising=False, hum=False), "down", seed=1).samples)
     with pytest.raises(ValueError, match="no label 'sideways'"):
         change(clip(0, rising=True, hum=True), "sideways")
+
+
+def test_one_swap_answers_for_a_property_and_its_intervention(tones, models):
+    result = ew.audit(models.rumble, tones, interventions="infrasound", audio=False)
+    [finding], first = result.findings, result.shortcuts[0]
+    assert (first.property, first.verdict, finding.verdict) == ("infrasound", "relies", "relies")
+    assert first.swap == finding.swap and first.followed == 1
+
+
+def test_a_cutoff_is_found_with_no_drop_and_fading_treble_is_no_cutoff(tmp_path):
+    def corpus(name, dull):
+        noises = np.random.default_rng(0).normal(0, 0.1, (60, 16000))
+        paths = [tmp_path / f"{name}{number}.wav" for number in range(60)]
+        for number, (path, x) in enumerate(zip(paths, noises, strict=True)):
+            path.write_bytes(encode(ew.Audio(signal.sosfilt(dull, x) if number % 2 else x, 16000)))
+        return ew.Corpus(paths, ["bright", "dull"] * 30, groups=range(60))
+
+    def treble(samples, rate):
+        power = np.abs(np.fft.rfft(samples)) ** 2
+        return "bright" if power[5000:].sum() > 0.1 * power.sum() else "dull"
+
+    def verdicts(name, sections, change):
+        result = ew.audit(treble, corpus(name, sections), interventions=change, audio=False)
+        cutoff = next(each for each in result.shortcuts if each.property == "cutoff")
+        return cutoff.verdict, result.findings[0].verdict
+
+    steep = signal.ellip(10, 0.1, 90, 3000, fs=16000, output="sos")
+    assert verdicts("cut", steep, "gain")[0] == "relies"
+    gentle = [[0.1, 0, 0, 1, -0.9, 0]]
+    assert verdicts("fading", gentle, "bandwidth:cutoff_hz=4000") == ("not-applicable", "sensitive")
+
+
+def test_labels_that_are_two_pitches_are_no_shortcut(tones, models):
+    result, _ = audited(models.pitch, tones, audio=False)
+    assert "relies" not in {each.verdict for each in result.shortcuts}
+
+
+def test_a_hum_is_no_noise_floor(corpus):
+    _, found = audited(by_hum, corpus, audio=False)
+    assert found["floor"].verdict not in ("relies", "uses")

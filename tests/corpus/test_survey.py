@@ -76,10 +76,8 @@ def test_measures_of_a_known_signal(tmp_path, write, rate):
     write("tones.wav", np.pad(tones, (2 * rate, 8 * rate)), rate)
     measures = survey(tmp_path).items[0].measures
     assert measures["level_db"] == pytest.approx(10 * np.log10(0.8 * 0.12625), abs=0.05)
-    assert measures["infrasound_db"] == pytest.approx(10 * np.log10(0.8 * 0.00125), abs=0.1)
     assert measures["leading_seconds"] == pytest.approx(2, abs=0.03)
     assert measures["trailing_seconds"] == pytest.approx(8, abs=0.03)
-    assert measures["bandwidth_hz"] == pytest.approx(2000, abs=250)
     assert measures["clipped"] == 0
 
 

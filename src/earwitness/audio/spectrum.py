@@ -1,4 +1,4 @@
-"""The short-time Fourier transform, the long-term spectrum, and the bandwidth that it shows."""
+"""The short-time Fourier transform, and the long-term spectrum."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,6 @@ from scipy import fft
 
 from earwitness.audio.arrays import fix_length
 from earwitness.audio.signal import Audio
-
-_STRIP_HZ = 50
-_MIDDLE_HZ = (100, 2000)
-# 50 dB under the power in the middle. Lower down lies the rounding noise of quiet recordings.
-_EDGE = 1e-5
 
 
 def hann(length: int) -> np.ndarray:
@@ -49,14 +44,3 @@ def long_term_spectrum(audio: Audio, *, seconds: float) -> tuple[np.ndarray, np.
     for spectra in stft_batches(samples, window, length // 2, size, frames=64):
         power += np.square(np.abs(spectra)).sum(axis=0)
     return fft.rfftfreq(size, 1 / audio.sample_rate), power
-
-
-def bandwidth_hz(hz: np.ndarray, power: np.ndarray) -> float:
-    """The highest frequency of a spectrum whose power is within 50 dB of that from 100 Hz to 2 kHz.
-
-    The power is averaged in strips of 50 Hz, so that a finer spectrum gives the same answer.
-    """
-    middle = power[(_MIDDLE_HZ[0] <= hz) & (hz <= _MIDDLE_HZ[1])].mean()
-    strips = (hz // _STRIP_HZ).astype(int)
-    strong = np.bincount(strips, power) >= _EDGE * middle * np.bincount(strips)
-    return float(hz[strong[strips]][-1])

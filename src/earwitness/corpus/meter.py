@@ -1,4 +1,4 @@
-"""Measuring how a recording was made: level, silence, bandwidth and long-term spectrum."""
+"""Measuring how a recording was made: level, silence, clipping and long-term spectrum."""
 
 import functools
 import hashlib
@@ -11,7 +11,7 @@ import scipy.fft
 from earwitness.audio.arrays import blocks
 from earwitness.audio.level import decibels
 from earwitness.audio.signal import Stream
-from earwitness.audio.spectrum import bandwidth_hz, stft
+from earwitness.audio.spectrum import stft
 from earwitness.corpus.treble import Treble
 
 # The same in Hz at every sample rate. The first five bands are infrasound.
@@ -31,7 +31,6 @@ class Meter:
         self._hash = hashlib.sha256(str(self._rate).encode())
         self._bands: list[np.ndarray] = []
         self._energies: list[np.ndarray] = []
-        self._power = np.zeros(self._frame // 2 + 1)
         self._treble = Treble(self._rate)
         self._low, self._high = math.inf, -math.inf
         self._flat = self._near_full = self.samples = 0
@@ -64,19 +63,13 @@ class Meter:
         energies = np.concatenate(self._energies)
         sounding = np.flatnonzero(energies >= 1e-5 * energies.max())
         step_seconds = self._step / self._rate
-        hz = np.fft.rfftfreq(self._frame, 1 / self._rate)
-        mean_power = self._power / sum(map(len, self._bands))
         found = {
             "level_db": decibels(energies.mean()),
-            "peak_db": decibels(max(self._high, -self._low) ** 2),
             "clipped": self._flat / self.samples,
             "near_full_scale": self._near_full / self.samples,
             "leading_seconds": sounding[0] * step_seconds,
             "trailing_seconds": (len(energies) - 1 - sounding[-1]) * step_seconds,
             "silent_share": 1 - len(sounding) / len(energies),
-            "infrasound_db": decibels(mean_power[hz < 20].sum()),
-            "bandwidth_hz": bandwidth_hz(hz, mean_power),
-            "cliff_hz": _cliff_hz(mean_power, hz[1]),
             "treble_hz": self._treble.top_hz(),
         }
         return {name: float(value) for name, value in found.items()}
@@ -96,7 +89,6 @@ class Meter:
         length = min(self._frame, len(samples))
         power = np.square(np.abs(stft(samples, _window(length), length, self._frame)))
         power *= 2 / self._frame
-        self._power += power.sum(axis=0)
         edges = np.ceil(BAND_EDGES_HZ * self._frame / self._rate).astype(int)
         starts = edges[:-1][edges[:-1] < power.shape[1]]
         bands = np.zeros((len(power), len(edges) - 1), np.float32)
@@ -123,12 +115,3 @@ def _flat_tops(samples: np.ndarray, low: float, high: float) -> int:
         return 0
     at_edge = (samples >= min(high, 0.999)) | (samples <= max(low, -0.999))
     return int(np.count_nonzero(at_edge[1:] & at_edge[:-1] & (samples[1:] != 0)))
-
-
-def _cliff_hz(power: np.ndarray, bin_hz: float) -> float:
-    """Where the spectrum falls most steeply, in strips of about 100 Hz."""
-    width = max(1, min(round(100 / bin_hz), len(power) // 16))
-    levels = decibels(_rows(power, width).mean(axis=1))
-    falls = levels[:-5] - levels[5:]
-    cliff = len(falls) // 8 + int(np.argmax(falls[len(falls) // 8 :]))
-    return (cliff + 3 if falls[cliff] > 15 else len(levels)) * width * bin_hz
