@@ -1,25 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-LOWEST ?= .venv-lowest
 
-.PHONY: demo test test-lowest lint bench
+.PHONY: demo test lint bench
 
 demo: $(VENV)/.package
 	$(BIN)/earwitness demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest
-
-# The lowest version of each dependency that pyproject.toml allows. PyTorch is left out for its size.
-test-lowest: | $(LOWEST)/bin/uv
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --upgrade --resolution lowest-direct \
-		--requirements pyproject.toml --extra test --editable .
-	$(LOWEST)/bin/pytest
-
-$(LOWEST)/bin/uv:
-	$(PYTHON) -m venv $(LOWEST)
-	$(LOWEST)/bin/pip install --quiet uv
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -93,7 +93,10 @@ def test_a_rare_label_makes_the_sample_worth_less():
     assert difference(labels, none, none, np.arange(200)).interval[1] > 0.1
 
 
-@given(st.lists(st.tuples(*map(st.integers, (0, 0, -1), (3, 7, 1))), min_size=1, max_size=60))
+ROWS = st.tuples(st.integers(0, 3), st.integers(0, 7), st.integers(-1, 1))
+
+
+@given(st.lists(ROWS, min_size=1, max_size=60))
 def test_any_sample_lies_in_its_interval_and_turns_with_its_sign(rows):
     labels, groups, values = np.array(rows).T
     found, turned = (

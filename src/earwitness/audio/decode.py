@@ -82,7 +82,7 @@ def decode(content: bytes) -> Audio:
     return _Decoder(AudioFile(content, "encoded audio")).stream(mono=False).read()
 
 
-def _decoder(path: StrPath, start: float | None, end: float | None) -> "_Decoder":
+def _decoder(path: StrPath, start: float | None, end: float | None) -> _Decoder:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"Expected the path of an audio file, not {type(path).__name__}.")
     start = 0 if start is None else start

@@ -89,7 +89,7 @@ def _packets(stream: Any, progress: Progress) -> Iterator[Any]:
         for packet in stream.container.demux(stream):
             progress.position = packet.pos or progress.position
             yield packet
-    except (av.FFmpegError, OSError, IndexError):  # the last: a stream that the header left out
+    except av.FFmpegError, OSError, IndexError:  # the last: a stream that the header left out
         progress.broken_off = True
 
 

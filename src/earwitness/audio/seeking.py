@@ -123,7 +123,7 @@ def _packets_from(
                 stream.container.seek(int(preroll["position"]), unsupported_byte_offset=True)
             else:
                 stream.container.seek(int(preroll["pts"]), stream=stream)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             return None
         packet, frames = next((each for each in packets if progress.position >= position), (0, []))
     found = frames and progress.position == position

@@ -34,7 +34,7 @@ class Audio:
         object.__setattr__(self, "samples", checked_samples(self.samples))
 
     @classmethod
-    def unchecked(cls, samples: np.ndarray, sample_rate: int) -> "Audio":
+    def unchecked(cls, samples: np.ndarray, sample_rate: int) -> Audio:
         """Wrap float32 rows of our own making, whose shape and scale need no guessing."""
         audio = object.__new__(cls)
         vars(audio).update(samples=samples, sample_rate=sample_rate)
@@ -48,11 +48,11 @@ class Audio:
     def channels(self) -> int:
         return 1 if self.samples.ndim == 1 else self.samples.shape[1]
 
-    def with_samples(self, samples: np.ndarray) -> "Audio":
+    def with_samples(self, samples: np.ndarray) -> Audio:
         """Other float32 rows at the same sample rate, taken as they are."""
         return Audio.unchecked(samples, self.sample_rate)
 
-    def to_mono(self) -> "Audio":
+    def to_mono(self) -> Audio:
         """Mix the channels by the rule of `audio.mixing`, as the decoder does."""
         if self.samples.ndim == 1:
             return self
@@ -60,7 +60,7 @@ class Audio:
             np.concatenate([np.zeros(0, np.float32), *downmix([self.samples])])
         )
 
-    def resampled(self, sample_rate: int) -> "Audio":
+    def resampled(self, sample_rate: int) -> Audio:
         """The same sound at `sample_rate` Hz."""
         if checked_rate(sample_rate) == self.sample_rate:
             return self
@@ -88,10 +88,10 @@ class Stream:
     sample_rate: int
 
     @classmethod
-    def of(cls, audio: Audio) -> "Stream":
+    def of(cls, audio: Audio) -> Stream:
         return cls(lambda: iter([audio.samples]), audio.sample_rate)
 
-    def resampled(self, sample_rate: int) -> "Stream":
+    def resampled(self, sample_rate: int) -> Stream:
         def chunks() -> Iterator[np.ndarray]:
             count = 0
             for chunk in resampled_chunks(self.chunks(), self.sample_rate, sample_rate):

@@ -68,7 +68,7 @@ class Baseline:
         *,
         seed: int,
         repeats: int = 1,
-    ) -> "Baseline":
+    ) -> Baseline:
         inference = infer(
             models,
             [Request(item) for item in items],

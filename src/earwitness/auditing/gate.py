@@ -27,7 +27,7 @@ class Gate:
     words: frozenset[str]
 
     @classmethod
-    def of(cls, fail_on: Any, tiers: Mapping[str, str]) -> "Gate":
+    def of(cls, fail_on: Any, tiers: Mapping[str, str]) -> Gate:
         """`tiers` has the tier of each intervention in the audit. A word that fits none of those
         that get a verdict is refused, since it could never fail anything.
         """

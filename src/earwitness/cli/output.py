@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from earwitness.runtime.results import Result
 
 
-def emit(result: "Result", as_json: bool) -> None:
+def emit(result: Result, as_json: bool) -> None:
     """Call it after saving files, since a reader such as `head` may end the command here."""
     if as_json:
         print(result.to_json())

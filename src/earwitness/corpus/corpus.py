@@ -114,7 +114,7 @@ class Corpus:
         task: str | None = None,
         table: StrPath | None = None,
         audio_folder: StrPath | None = None,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Open a dataset's top folder, or a table. `layout` says what was taken as what.
 
         path: a folder with a table or with one subfolder a label; or a table, as CSV, TSV, a

@@ -50,7 +50,7 @@ def read_items(items: Sequence[Item]) -> tuple[list[Item], list[Skipped]]:
 def _stamp(item: Item) -> tuple[Any, ...]:
     try:
         stat = Path(item.path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return (item.path,)
     return item.path, item.start, item.end, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 

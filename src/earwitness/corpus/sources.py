@@ -104,7 +104,7 @@ def _choose(
 
 
 def _confirm(
-    tried: list[tuple[Candidate, np.ndarray]], sound: "_Spectra", known: np.ndarray
+    tried: list[tuple[Candidate, np.ndarray]], sound: _Spectra, known: np.ndarray
 ) -> list[_Confirmed]:
     """Those that are evident or pass the test. One that holds such a source needs less proof."""
     least_z = NormalDist().inv_cdf(1 - _FALSE_RATE / max(len(tried), 1))

@@ -50,7 +50,7 @@ class Split:
     def used(self) -> np.ndarray:
         return np.flatnonzero(self.folds != UNUSED)
 
-    def only(self, indices: np.ndarray) -> "Split":
+    def only(self, indices: np.ndarray) -> Split:
         """The same, without any other items."""
         folds = np.full(len(self.folds), UNUSED)
         folds[indices] = self.folds[indices]

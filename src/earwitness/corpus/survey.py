@@ -65,7 +65,7 @@ class Survey:
     def take(self, indices: Sequence[int] | np.ndarray) -> list[Item]:
         return [self.items[index] for index in indices]
 
-    def by_name(self) -> "Survey":
+    def by_name(self) -> Survey:
         """The same, with its items in the order of their names."""
         order = np.argsort([item.name for item in self.items], kind="stable")
         places = np.argsort(order).tolist()

@@ -36,7 +36,7 @@ class Estimate:
     value: float
     interval: Interval
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """The difference from an independent estimate (Newcombe, 1998)."""
         gap = self.value - other.value
         below = math.hypot(self.value - self.interval[0], other.interval[1] - other.value)

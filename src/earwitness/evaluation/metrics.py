@@ -38,7 +38,7 @@ class ScoredItems:
         )
         self.groups = np.array([item.group for item in items])
 
-    def __getitem__(self, rows: np.ndarray) -> "ScoredItems":
+    def __getitem__(self, rows: np.ndarray) -> ScoredItems:
         items = [self.items[row] for row in rows]
         return ScoredItems(
             self.task, items, self.scores[rows], cross_validated=self.cross_validated
@@ -49,7 +49,7 @@ class ScoredItems:
         arrays = self.strata, self.credit, self.groups
         return score(*arrays, cross_validated=self.cross_validated, tail=tail)
 
-    def minus(self, other: "ScoredItems") -> Estimate:
+    def minus(self, other: ScoredItems) -> Estimate:
         """The paired difference from other scores for the same items."""
         return difference(self.strata, self.credit, other.credit, self.groups)
 

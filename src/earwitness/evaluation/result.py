@@ -91,7 +91,7 @@ class Evaluation(Result):
     @classmethod
     def of(
         cls, scored: ScoredItems, folds: np.ndarray, survey: Survey, model: Predictor, **rest: Any
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Every figure, and `rest`, the fields that the scores do not tell."""
         headline, confidence = scored.score(), scored.confidence()
         answered, sizes = scored.answers != NO_ANSWER, np.unique_counts(scored.groups).counts

@@ -58,7 +58,7 @@ class JoinedFeatures(FeatureSet):
             blocks = first + np.unique(block_numbers(dims), return_inverse=True)[1]
             hz = dims["frequency_hz"].astype(float)
             found.append(make_dims(frequency_hz=hz, set=number, block=blocks))
-            first = blocks.max() + 1
+            first = int(blocks.max()) + 1
         return np.concatenate(found)
 
     def parameters(self) -> dict[str, Any]:

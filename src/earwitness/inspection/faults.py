@@ -37,7 +37,7 @@ class _Norm(NamedTuple):
     near_full_scale: float
 
     @classmethod
-    def of(cls, items: Sequence[Item]) -> "_Norm":
+    def of(cls, items: Sequence[Item]) -> _Norm:
         def most(name: str, share: float) -> float:
             return float(
                 np.quantile([item.measures[name] for item in items], share, method="lower")

@@ -81,7 +81,7 @@ class Intervention(Part, ABC):
         ]
         return f"{self.name}:{','.join(changed)}" if changed else self.name
 
-    def as_preprocessing(self) -> "Intervention":
+    def as_preprocessing(self) -> Intervention:
         """The form that makes a model blind to this intervention, or itself where none does."""
         return self
 

@@ -58,7 +58,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, indices: np.ndarray) -> "Examples":
+    def take(self, indices: np.ndarray) -> Examples:
         return dataclasses.replace(
             self,
             bags=select(self.bags, indices),
@@ -122,7 +122,7 @@ def finite_rows(name: str, values: Any) -> np.ndarray:
     try:
         with np.errstate(over="ignore"):
             rows = np.asarray(values).astype(np.float32, "C", casting="same_kind", copy=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UsageError(f"The {name} are no table of real numbers. Give a 2-D array.") from None
     if rows.ndim != 2 or rows.shape[1] == 0:
         raise UsageError(f"The {name} have shape {rows.shape}. Give an array ({name}, dims).")

@@ -7,7 +7,6 @@ any such leaning is the same too, and gains nothing (as in the Korem lab's Rebal
 """
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,7 +20,6 @@ _MAJORITY_BIAS = 0.035
 _NEARLY = 0.97
 _MOST_TRIED = 15  # folds
 
-Kept = TypeVar("Kept")
 
 TRAIN_ONLY = -1  # as a fold: a row that is never held out, such as the training side of a split
 UNUSED = -2  # as a fold: a row that takes no part
@@ -139,7 +137,7 @@ def training_rows(
     return np.setdiff1d(others, (withheld or {}).get(fold, ()))
 
 
-def cross_validate(
+def cross_validate[Kept](
     fit_and_test: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, Kept]],
     folds: np.ndarray,
     *,

@@ -25,15 +25,15 @@ class Scores:
     stated: np.ndarray
 
     @classmethod
-    def matrix(cls, labels: Sequence[str], values: np.ndarray) -> "Scores":
+    def matrix(cls, labels: Sequence[str], values: np.ndarray) -> Scores:
         return cls(tuple(labels), values, np.full(len(values), None))
 
     @classmethod
-    def of(cls, row: Mapping[str, float], stated: str | None = None) -> "Scores":
+    def of(cls, row: Mapping[str, float], stated: str | None = None) -> Scores:
         return cls(tuple(row), np.array([[*row.values()]], float), np.array([stated], object))
 
     @classmethod
-    def stack(cls, parts: Sequence["Scores"]) -> "Scores":
+    def stack(cls, parts: Sequence[Scores]) -> Scores:
         """Rows under one another. Where their labels differ, the columns are all, sorted."""
         kinds = {part.labels for part in parts} - {()}
         labels = kinds.pop() if len(kinds) == 1 else tuple(sorted(set().union(*kinds)))
@@ -43,7 +43,7 @@ class Scores:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Scores":
+    def __getitem__(self, rows: np.ndarray | slice) -> Scores:
         return Scores(self.labels, self.values[rows], self.stated[rows])
 
     def row(self, index: int) -> dict[str, float]:
@@ -59,7 +59,7 @@ class Scores:
         values[:, [columns[label] for label in self.labels]] = self.values
         return values
 
-    def pooled(self, owners: np.ndarray, weights: np.ndarray) -> "Scores":
+    def pooled(self, owners: np.ndarray, weights: np.ndarray) -> Scores:
         """From excerpts to items: the weighted mean of each run of rows with one owner."""
         first = np.diff(owners, prepend=-1) != 0
         starts, run = np.flatnonzero(first), np.cumsum(first) - 1

@@ -59,7 +59,7 @@ class Multiclass(Task):
     metric = "balanced_accuracy"
 
     @classmethod
-    def of(cls, labels: Iterable[str | None]) -> "Multiclass":
+    def of(cls, labels: Iterable[str | None]) -> Multiclass:
         return cls(tuple(sorted(filter(None, set(labels)))))
 
     def targets(self, labels: Iterable[str | None]) -> np.ndarray:

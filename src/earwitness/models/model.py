@@ -70,7 +70,7 @@ class Model(Predictor):
             )
         return Scores.matrix(self.labels, values)
 
-    def for_workers(self) -> "Model":
+    def for_workers(self) -> Model:
         return Model(self.system, self.labels, self.fitted, TrainingSet())
 
     def save(self, path: StrPath) -> None:

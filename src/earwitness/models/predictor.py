@@ -32,8 +32,8 @@ class Predictor(ABC):
     batch_size = 1  # how many clips it would like in one call
     deterministic = False  # whether it is known to give the same scores each time
     parallel = False  # whether it runs in worker processes unasked
-    system: "System | None" = None  # where its scores are `score_features` of a system's features
-    trained_on: "TrainingSet | None" = None
+    system: System | None = None  # where its scores are `score_features` of a system's features
+    trained_on: TrainingSet | None = None
 
     @abstractmethod
     def score(self, clips: Sequence[Audio]) -> list[Scores | Failure]:
@@ -43,6 +43,6 @@ class Predictor(ABC):
         """A row for what `system.bag` gave of each clip."""
         raise NotImplementedError
 
-    def for_workers(self) -> "Predictor":
+    def for_workers(self) -> Predictor:
         """Itself, without what scoring does not need."""
         return self

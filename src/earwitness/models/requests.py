@@ -54,7 +54,7 @@ class Request:
         part = self.change.property if isinstance(self.change, Transplant) else self.change
         return isinstance(part, Part) and not part.registered
 
-    def key(self, source: "ExcerptSource", *purpose: object) -> str:
+    def key(self, source: ExcerptSource, *purpose: object) -> str:
         """The cache key of something that is made from its excerpts."""
         items, change = filter(None, (self.item, self.donor)), self.change
         recipe = change and [change.identity(), self.seed]
@@ -73,7 +73,7 @@ class ExcerptSource:
         return cache_key("excerpts", item.key, DECODER_VERSION, self.count, self.mono)
 
     @contextmanager
-    def keeping(self, items: Sequence[Item]) -> Iterator["ExcerptSource"]:
+    def keeping(self, items: Sequence[Item]) -> Iterator[ExcerptSource]:
         """A source that decodes each item once while the block lasts, as far as there is room."""
         assert self.count is not None
         sizes = [

@@ -58,7 +58,7 @@ class System:
         excerpts: int = EXCERPTS,
         seed: int = 0,
         **feature_parameters: Any,
-    ) -> "System":
+    ) -> System:
         """Build a system from names or objects, and refuse at once one that cannot work.
 
         Args:
@@ -199,7 +199,7 @@ class System:
         }
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], features: Any = None) -> "System":
+    def from_settings(cls, settings: Mapping[str, Any], features: Any = None) -> System:
         """The system that gave these `settings`, with `features` as in `load_model`."""
         plugins = settings.get("plugins", [])
         one = {"name": settings["features"], "parameters": settings["parameters"]}
@@ -243,7 +243,7 @@ def _bands(given: Iterable[Band]) -> tuple[Band, ...]:
         return tuple(
             (low, high) for low, high in np.reshape(list(given), (-1, 2)).astype(float).tolist()
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UsageError(f"bands is {given!r}. Give pairs in Hz, like [(0, 20)].") from None
 
 

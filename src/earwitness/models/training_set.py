@@ -30,7 +30,7 @@ class TrainingSet:
     fingerprints: tuple[bytes, ...] | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, items: Sequence[Item]) -> "TrainingSet":
+    def of(cls, items: Sequence[Item]) -> TrainingSet:
         keys = [origin.keys() for origin in {each.origin for each in items}]
         prints = {each.audio_hash: each.fingerprint for each in items}
         return cls(
@@ -63,7 +63,7 @@ class TrainingSet:
         return arrays, {**hashes, "unnamed": self.unnamed}
 
     @classmethod
-    def take_from(cls, arrays: dict[str, np.ndarray], record: Mapping[str, Any]) -> "TrainingSet":
+    def take_from(cls, arrays: dict[str, np.ndarray], record: Mapping[str, Any]) -> TrainingSet:
         """Undo `stored`, and leave only the learner's arrays. Format 1 has no more than hashes."""
         prints = None
         if _BYTES in arrays:

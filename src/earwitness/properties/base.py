@@ -84,7 +84,7 @@ class Transplant:
     def is_content(self) -> bool:
         return bool(self.property.is_content(self.own, self.other))
 
-    def reversed(self) -> "Transplant":
+    def reversed(self) -> Transplant:
         return Transplant(self.property, self.other, self.own)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 TITLE = "Predictions"
 
 
-def section(result: Predictions, audio: bool) -> "Markup":
+def section(result: Predictions, audio: bool) -> Markup:
     from earwitness.report.page import render
     from earwitness.report.timeline import embed_timelines
 

@@ -33,7 +33,7 @@ def limit_bytes() -> int:
     text = os.environ.get("EARWITNESS_CACHE_GB") or DEFAULT_LIMIT_GB
     try:
         return max(0, int(float(text) * 1e9))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise UsageError(f"EARWITNESS_CACHE_GB is {text!r}. Set it to a number, like 10.") from None
 
 

@@ -2,9 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any
 
 _ARGUMENTS = {
     "corpus": "a `Corpus`, or the path of a dataset's folder or of a table, as in `Corpus.open`.",
@@ -39,7 +37,7 @@ _ARGUMENTS = {
 }
 
 
-def shared_arguments(function: Function) -> Function:
+def shared_arguments[Function: Callable[..., Any]](function: Function) -> Function:
     """Add to a docstring, above any example, each argument that it does not describe itself."""
     text, mark, example = inspect.cleandoc(function.__doc__ or "").partition("\n\n>>>")
     names = [name for name in inspect.signature(function).parameters if f"\n{name}:" not in text]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from earwitness.runtime.cache import cache_folder, limit_bytes
 from earwitness.runtime.checks import check_count
@@ -18,9 +18,6 @@ from earwitness.runtime.notes import Note
 from earwitness.runtime.pools import ONE_THREAD, ClusterPool, LocalPool, Pool
 from earwitness.runtime.progress import progress, said
 from earwitness.runtime.worker import attempt, in_worker, pickled, run_batch
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_JOBS = 1024
 _BATCH_SECONDS = 0.25
@@ -90,7 +87,7 @@ def runner_environment() -> dict[str, str]:
     return {**threads, "EARWITNESS_DEVICE": chosen_device()}
 
 
-def parallel_map(
+def parallel_map[T, R](
     function: Callable[[T], R], items: Iterable[T], *, description: str | None = None
 ) -> Iterator[R]:
     """Yield `function(item)` for each item. The first error ends the map."""
@@ -102,7 +99,7 @@ def parallel_map(
         yield result
 
 
-def tolerant_map(
+def tolerant_map[T, R](
     function: Callable[[T], R],
     items: Iterable[T],
     *,
@@ -126,7 +123,7 @@ def tolerant_map(
     return _map(functools.partial(attempt, function), items, description, None if here else pool)
 
 
-def cached_map(
+def cached_map[T, R](
     function: Callable[[T], R],
     items: Sequence[T],
     runs_here: Callable[[T], bool],

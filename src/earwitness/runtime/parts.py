@@ -14,7 +14,7 @@ import secrets
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.notes import Note
@@ -61,10 +61,7 @@ class Part:
         return [self.name, self.version, self.parameters(), self.provider]
 
 
-P = TypeVar("P", bound=Part)
-
-
-class Registry(Generic[P]):
+class Registry[P: Part]:
     """The parts of one kind. Entry points are scanned only for a name that is not built in.
 
     `built_in` holds classes, or what `resolve` turns into a class or a function that makes a part.
@@ -214,6 +211,6 @@ class Registry(Generic[P]):
         return part
 
 
-def _built(factory: Callable[..., P], name: str, parameters: Mapping[str, Any]) -> P:
+def _built[P: Part](factory: Callable[..., P], name: str, parameters: Mapping[str, Any]) -> P:
     named = {"name": name} if "name" in inspect.signature(factory).parameters else {}
     return build(factory, {**parameters, **named}, owner=name)

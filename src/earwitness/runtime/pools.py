@@ -52,7 +52,7 @@ class LocalPool:
             self._jobs = cpu_count()
         return self._jobs
 
-    def fitting(self, worker_bytes: int) -> "LocalPool":
+    def fitting(self, worker_bytes: int) -> LocalPool:
         """A pool of no more workers than fit in half the memory, and of at least one."""
         known = hasattr(os, "sysconf")
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if known else _USUAL_BYTES

@@ -60,7 +60,7 @@ class Runner:
                 self._process = self._start()
             return self._process.call(_apply, method, *arguments, seconds=seconds)
 
-    def _start(self) -> "_Process":
+    def _start(self) -> _Process:
         process = _Process(self.recipe.directory, self._environment)
         try:
             process.call(callable, self.recipe.build)  # our own imports are not timed
@@ -116,7 +116,7 @@ class _Process:
             child.stdin.flush()
             # These bytes come from our own child process, never from a file.
             value, error = pickle.load(child.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             self.stop()
             raise Crashed(*_ending(child.returncode), late.is_set()) from None
         except BaseException:

@@ -30,7 +30,7 @@ _HUM_HZ, _HUM_STYLE = (50, 100, 150, 250, 350), "disco"
 
 
 @shared_arguments
-def demo(out: StrPath = "earwitness-demo", *, seed: int = 0) -> "Run":
+def demo(out: StrPath = "earwitness-demo", *, seed: int = 0) -> Run:
     """Make a corpus with planted faults, run on it, and train again with the audit's remedy.
 
     out: the folder for the corpus, the report and the model. The second run goes in mended/.

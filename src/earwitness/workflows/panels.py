@@ -68,7 +68,7 @@ class Window:
     @classmethod
     def of(
         cls, blocks: Iterable[np.ndarray], times: np.ndarray, start: float, seconds: float | None
-    ) -> "Window":
+    ) -> Window:
         """The frames nearest to `seconds` from `start` on. `times` are those of the first two."""
         origin, period = float(times[0]), float(times[1] - times[0])
         first = max(0, round((start - origin) / period))

@@ -21,7 +21,7 @@ class Style:
     patterns: str  # of the kick, snare, hat, bass and chords
     ring_seconds: float
 
-    def with_habits(self, rng: np.random.Generator) -> "Style":
+    def with_habits(self, rng: np.random.Generator) -> Style:
         """As one band plays it: at a tempo of its own, and with some parts made up."""
         patterns = [
             "".join(rng.choice([".", "x"], len(part))) if rng.random() < _MADE_UP else part
@@ -49,7 +49,7 @@ class Band:
     drive: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Band":
+    def draw(cls, rng: np.random.Generator) -> Band:
         slopes = rng.uniform(0.8, 2.2, (3, 1))
         overtones = rng.uniform(0.3, 1, (3, 8)) / np.arange(1, 9) ** slopes
         mix = np.array([0.9, 0.35, 0.1, 0.6, 0.25, 0.4]) * rng.uniform(0.5, 1.5, 6)

@@ -51,7 +51,7 @@ class Fingerprint(NamedTuple):
         return header + b"".join(part.tobytes() for part in (records, self.spectrum, self.signs))
 
     @classmethod
-    def from_bytes(cls, packed: bytes) -> "Fingerprint":
+    def from_bytes(cls, packed: bytes) -> Fingerprint:
         seconds, count, bins, step = _HEADER.unpack_from(packed)
         body = np.frombuffer(packed, np.uint8, offset=_HEADER.size)
         records, spectrum, signs = np.split(body, [3 * count, 3 * count + bins])

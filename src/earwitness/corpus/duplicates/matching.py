@@ -29,7 +29,7 @@ _MOST_REFUSALS = 2  # a recording's best proposals come first, so later ones are
 
 class Proposal(NamedTuple):
     link: Link  # the shorter recording first
-    stretch: "Stretch"
+    stretch: Stretch
     needed: float  # the correlation that confirms it
     snippet: bool  # whether the shorter is as short as a jingle, and a small part of the other
     part: float = 0  # where two short clips differ elsewhere, the seconds that must be the same
@@ -70,7 +70,7 @@ def shared_audio(items: Sequence[Item], others: Sequence[Item]) -> np.ndarray:
 
 
 def propose(
-    items: Sequence[Item], prints: Sequence["Fingerprint"], repeats: set[int]
+    items: Sequence[Item], prints: Sequence[Fingerprint], repeats: set[int]
 ) -> list[Proposal]:
     """The pairs whose fingerprints agree for long enough, the best first."""
     from earwitness.corpus.duplicates.alignment import Stretch

@@ -20,7 +20,7 @@ class Bank:
 
     @classmethod
     @lru_cache(maxsize=64)
-    def for_averaging(cls, samples: float, per_octave: int, *, morlet: bool) -> "Bank":
+    def for_averaging(cls, samples: float, per_octave: int, *, morlet: bool) -> Bank:
         """The bank whose low-pass averages over about this many samples."""
         shortest = 2 if per_octave == 1 else 4 * per_octave
         return cls(per_octave, 1 + round(per_octave * math.log2(samples / shortest)), morlet)

@@ -42,7 +42,7 @@ class Split:
     taps: np.ndarray
     windows: np.ndarray
     n_children: int
-    further: list[tuple[int, int, "Split"]]  # a child's row, its margin, and its own split
+    further: list[tuple[int, int, Split]]  # a child's row, its margin, and its own split
 
 
 def continuations(banks: tuple[Bank, ...], j: int) -> range:

@@ -100,7 +100,7 @@ class Adapter(ForeignModel):
         try:
             with prints_to_stderr(), _time_limit(seconds):
                 answers = self.ask(prepared)
-        except (ModelFault, WriteError):
+        except ModelFault, WriteError:
             raise
         except (Exception, SystemExit) as error:
             raise ModelFault(f"raised {one_line(error)}") from None

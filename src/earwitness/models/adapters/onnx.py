@@ -28,7 +28,7 @@ _ACTIVATIONS = {
 _PROBE_SECONDS = 5
 
 
-def load_onnx(name: str, options: dict[str, Any]) -> "Onnx":
+def load_onnx(name: str, options: dict[str, Any]) -> Onnx:
     return build(Onnx, {**options, "name": name}, owner=name)
 
 
