@@ -119,3 +119,31 @@ def bats(tmp_path_factory):
 def test_ultrasonic_recordings_are_neither_duplicates_nor_lumped_together(bats):
     found = survey(bats)
     assert found.duplicates == () and len(set(found.groups)) >= 30
+
+
+def test_every_command_follows_the_sound_and_the_model_remembers(bats, tmp_path):
+    result = ew.run(bats, properties=[], limit=18, audio=False)
+    assert result.evaluate.balanced_accuracy == 1
+    assert result.evaluate.notes[0].kind == "range.followed"
+    assert ew.inspect(bats, audio=False).notes[0].kind == "range.followed"
+    assert [each.intervention for each in result.audit.probes] == ["ultrasound", "bandwidth"]
+    assert result.audit.failures() == []
+
+    ew.train(bats).save(tmp_path / "model")
+    model = ew.load_model(tmp_path / "model")
+    assert model.system.features.time_expansion == 12
+    assert model.predict(ew.Audio(calls(80_000, 99), RATE)).label == "80khz"
+
+
+def test_ultrasound_in_one_label_alone_may_be_a_shortcut(tmp_path):
+    for seed in range(24):
+        path = tmp_path / "ab"[seed % 2] / f"{seed}.wav"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(encode(ew.Audio(hiss(seed) + seed % 2 * 0.1 * tone(30e3), RATE), "wav"))
+
+    def model(samples, sample_rate):
+        return "ab"[bool(samples.std() > 0.01)]
+
+    result = ew.audit(model, tmp_path, interventions="ultrasound", properties=[], audio=False)
+    assert result.findings[0].verdict == "relies"
+    assert "range.maybe_destroyed" in [note.kind for note in result.notes]

@@ -8,6 +8,7 @@ import numpy as np
 
 from earwitness.auditing.effects import AuditSet
 from earwitness.auditing.sampling import choose_donors
+from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
 from earwitness.evaluation.metrics import ScoredItems
 from earwitness.learning.task import NO_ANSWER, Task
@@ -79,7 +80,7 @@ class Baseline:
         )
         scored = ScoredItems(task, items, inference.scores)
         kept = np.flatnonzero(scored.answers != NO_ANSWER).tolist()
-        failures = [Skipped(items[at].path, why.reason) for at, why in inference.failures.items()]
+        failures = [Skipped(address(items[at]), e.reason) for at, e in inference.failures.items()]
         items, models = [items[at] for at in kept], [models[at] for at in kept]
         return cls(items, models, scored.answers[kept], failures, scored, source, seed, repeats)
 
@@ -126,5 +127,5 @@ class Baseline:
             if inference.outcomes[at] is not None:
                 response.answers[index], response.changed[index] = answers[at], True
             if at in failures:
-                response.failures.append(Skipped(self.items[index].path, failures[at].reason))
+                response.failures.append(Skipped(address(self.items[index]), failures[at].reason))
         return responses

@@ -8,6 +8,7 @@ from earwitness.audio.encode import encode
 from earwitness.auditing.baseline import Baseline, Trial
 from earwitness.auditing.result import Example
 from earwitness.auditing.sampling import choose_sample
+from earwitness.corpus.addresses import address, short_address
 from earwitness.learning.task import NO_ANSWER
 from earwitness.models.requests import ExcerptSource, Request
 from earwitness.runtime.cache import Arrays, cached
@@ -31,7 +32,8 @@ def example(baseline: Baseline, trial: Trial, index: int, answer: str, *, audio:
     item, request = baseline.items[index], baseline.request(trial, index)
     sounds = attempt(functools.partial(_sounds, baseline.source), request) if audio else ()
     sounds = () if isinstance(sounds, Failure) else sounds
-    return Example(item.path, item.name, item.label, baseline.answers[index], answer, sounds)
+    names = address(item), short_address(item)
+    return Example(*names, item.label, baseline.answers[index], answer, sounds)
 
 
 def _sounds(source: ExcerptSource, request: Request) -> tuple[bytes, ...]:

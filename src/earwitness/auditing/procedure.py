@@ -11,6 +11,7 @@ from earwitness.auditing import controls
 from earwitness.auditing.baseline import Baseline, Trial
 from earwitness.auditing.deflation import deflate_and_inflate
 from earwitness.auditing.findings import judge_interventions, make_findings, make_probe
+from earwitness.auditing.high_sound import destructive
 from earwitness.auditing.result import Audit
 from earwitness.auditing.retraining import Retrainer
 from earwitness.auditing.sampling import choose_sample
@@ -19,7 +20,7 @@ from earwitness.auditing.shortcuts import ShortcutSearch
 from earwitness.auditing.swapping import swap_for, sweep_bands, try_swaps
 from earwitness.auditing.verdicts import ADVERSE
 from earwitness.corpus.corpus import Corpus
-from earwitness.corpus.split import read_split
+from earwitness.corpus.split import describe, read_split
 from earwitness.corpus.survey import Survey, survey
 from earwitness.evaluation.overlap import find_overlap
 from earwitness.interventions.base import Intervention
@@ -69,13 +70,15 @@ def audit(
     check_seed(seed)
     predictor = as_predictor(model)
     surveyed = survey(corpus)
-    overlap = find_overlap(predictor, surveyed, read_split(split, surveyed), trained_on=trained_on)
+    sides = read_split(split, surveyed)
+    overlap = find_overlap(predictor, surveyed, sides, trained_on=trained_on)
     models = dict.fromkeys(overlap.fair, predictor)
     result = audit_survey(
         surveyed, models, changes, chosen, limit=limit, deep=deep, audio=audio, seed=seed
     )
     notes = (*result.notes, *overlap.notes, *surveyed.notes)
-    return replace(result, notes=notes, skipped=(*result.skipped, *overlap.skipped))
+    skipped = (*result.skipped, *overlap.skipped)
+    return replace(result, layout=describe(surveyed, sides), notes=notes, skipped=skipped)
 
 
 def audit_survey(
@@ -141,7 +144,9 @@ def _intervene(
     trials = [Trial(change) for change in changes.values()]
     description = f"Applying {counted(len(trials), 'intervention')}"
     responses = dict(zip(changes, baseline.run(trials, description=description), strict=True))
-    tested = {name: change for name, change in changes.items() if change.tier != "probe"}
+    probes, notes = destructive(changes, baseline)
+    probes += [name for name, change in changes.items() if change.tier == "probe"]
+    tested = {name: change for name, change in changes.items() if name not in probes}
     judged = judge_interventions(baseline, sham, {name: responses[name] for name in tested})
     search = ShortcutSearch(baseline, properties)
     # One swap answers for a property and for the interventions that change it.
@@ -151,6 +156,7 @@ def _intervene(
     swaps = try_swaps(baseline, wanted) if result.score else {}
     return replace(
         result,
+        notes=(*result.notes, *notes),
         shortcuts=search.verdicts(swaps, dropped, audio=audio),
         findings=make_findings(
             baseline, tested, responses, judged, swaps, available=result.available, audio=audio

@@ -172,6 +172,7 @@ class Interaction:
 class Audit(Result):
     kind = "audit"
 
+    layout: tuple[str, ...] = ()  # what was taken as label, group and split
     model: str
     shortcuts: tuple[Shortcut, ...] = ()  # the gravest first
     findings: tuple[Finding, ...] = ()  # likewise

@@ -14,6 +14,11 @@ def address(item: Item) -> str:
     return item.path + fragment(item.start, item.end)
 
 
+def short_address(item: Item) -> str:
+    """The same, from its name in the corpus."""
+    return item.name + fragment(item.start, item.end)
+
+
 def fragment(start: float | None, end: float | None) -> str:
     if start is None and end is None:
         return ""

@@ -41,7 +41,6 @@ def find_overlap(
     items, group = surveyed.items, surveyed.group_name
     candidates = split.test.tolist() if split else list(range(len(items)))
     known, of_split = list(filter(None, [model.trained_on])), split.notes if split else ()
-    of_split += (split.source,) if split and split.source else ()
     copies: set[int] = set()
     if trained_on is not None:
         training = survey(trained_on).items

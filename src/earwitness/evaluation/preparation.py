@@ -12,6 +12,7 @@ from earwitness.corpus.item import Item
 from earwitness.corpus.split import Split, given_split
 from earwitness.corpus.survey import Survey, survey
 from earwitness.models.extraction import extract_corpus
+from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import EXCERPTS, System
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.files import StrPath
@@ -69,6 +70,11 @@ def prepare(
     sides = given_split(surveyed, split, partition)
     if sides and not sides.has_sides and not tests:  # folds have no side that is never learned
         sides = None
+    learned = surveyed.take(sides.train) if sides and sides.has_sides else surveyed.items
+    followed = [follow_range(system, learned) for system in systems]
+    systems = [system for system, _ in followed]
+    if notes := [note for _, each in followed for note in each]:
+        surveyed = dataclasses.replace(surveyed, notes=(*notes, *surveyed.notes))
     if dictionary is not None:
         tested = surveyed.take(sides.test) if sides else surveyed.items if tests else ()
         source = dictionary_items(survey(dictionary), tested)

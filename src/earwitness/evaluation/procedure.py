@@ -226,7 +226,7 @@ def _evaluate_model(
         same_artist=scored[familiar].score() if len(familiar) else None,
         seed=seed,
         notes=(
-            *(note for note in overlap.notes if note not in layout),
+            *overlap.notes,
             *_label_notes(model, headline),
             *surveyed.notes,
         ),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earwitness.audio.level import decibels
+from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
 from earwitness.corpus.survey import Survey
 from earwitness.runtime.notes import Note
@@ -66,7 +67,7 @@ def find_faults(survey: Survey) -> tuple[Fault, ...]:
     silent = [each for each in survey.skipped if getattr(each.reason, "kind", "") == "audio.silent"]
     faults = [Fault(each.path, "silent", each.reason, 1) for each in silent]
     faults += [
-        Fault(item.path, *found)
+        Fault(address(item), *found)
         for item in items
         for found in _faults(item, norms.get((item.label, item.tags), overall), usual)
     ]

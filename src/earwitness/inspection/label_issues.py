@@ -13,6 +13,7 @@ from earwitness.corpus.survey import Survey
 from earwitness.evaluation.cross_validation import OutOfFold, out_of_fold
 from earwitness.learning.folds import make_folds
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
+from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import System
 
 _CONFIDENT, _ODDS = 0.6, 4  # the other label's probability, and its ratio to the given label's
@@ -51,7 +52,7 @@ def with_probabilities(survey: Survey, held: OutOfFold, *, seed: int) -> OutOfFo
     """
     if held.models[0].system.classifier == "ridge":
         return held
-    features = extract_corpus(System.named(seed=seed), survey.items)
+    features = extract_corpus(follow_range(System.named(seed=seed), survey.items)[0], survey.items)
     return out_of_fold(
         features, held.split.only(features.usable), description="Checking the labels"
     )

@@ -32,6 +32,7 @@ from earwitness.inspection.leakage import check_split
 from earwitness.inspection.previews import make_clips
 from earwitness.inspection.result import Inspection, LabelSize
 from earwitness.models.extraction import extract_corpus
+from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import System
 from earwitness.properties.names import choose_properties
 from earwitness.runtime.docstrings import shared_arguments
@@ -71,6 +72,7 @@ def inspect(
         check_folder(out, corpus, split)
     surveyed = survey(corpus)
     sides = given_split(surveyed, split, None)
+    system, of_range = follow_range(system, surveyed.items)
 
     parts, tested, notes = [], None, []
     if len(surveyed.task.labels) > 1:
@@ -89,7 +91,7 @@ def inspect(
                 notes.append(Note("split.unscored", cause=str(error).splitlines()[0]))
 
     result = _inspection(surveyed, sides, parts, tested, seed=seed, audio=audio)
-    result = dataclasses.replace(result, notes=(*surveyed.notes, *notes, *result.notes))
+    result = dataclasses.replace(result, notes=(*of_range, *surveyed.notes, *notes, *result.notes))
     return result if out is None else save_inspection(result, surveyed, out, audio=audio)
 
 
@@ -111,15 +113,11 @@ def _inspection(
     audio: bool,
 ) -> Inspection:
     items, groups = survey.items, survey.groups
-    # Segments of one file may overlap on purpose, as do the calls of two birds.
-    copies = [same for same in survey.duplicates if len({items[at].path for at in same}) > 1]
-    survey = dataclasses.replace(survey, duplicates=tuple(copies))
     labels = [each.label or "" for each in items]
     sets = sorted(survey.duplicates, key=lambda same: -len({labels[i] for i in same}))
     cues = corpus_cues(items, choose_properties(None), seed=seed)
     addresses = list(map(address, items))
-    addressed = (dataclasses.replace(item, path=address(item)) for item in items)
-    faults = find_faults(dataclasses.replace(survey, items=tuple(addressed)))
+    faults = find_faults(survey)
     doubts = find_label_issues(survey, parts)
     check = check_split(survey, split, tested) if split else None
 

@@ -90,7 +90,7 @@ class OnlySpectrum(Intervention):
 
     name = "only-spectrum"
     tier = "probe"
-    description = "replaces the music with noise of the same long-term spectrum"
+    description = "replaces the sound with noise of the same long-term spectrum"
 
     def apply(self, audio: Audio, seed: int) -> Audio:
         noise = audio.with_samples(white_noise(self.random(seed), len(audio.samples), 1))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.audio.excerpts import sounding_seconds
+from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
 from earwitness.features.base import FeatureSet, block_numbers
 from earwitness.interventions.base import Intervention
@@ -148,7 +149,7 @@ def extract_corpus(
     for extracted, index in zip(done, wanted, strict=True):
         for change, found in enumerate(extracted):
             if isinstance(found, Failure):
-                skipped[index] = Skipped(items[index].path, found.reason)
+                skipped[index] = Skipped(address(items[index]), found.reason)
             elif found:
                 count = len(found["seconds"])
                 if system.one_row:

@@ -14,15 +14,20 @@ _LEAST_SHARE, _FEWEST = 0.05, 2  # of the recordings, whose sound must lie that 
 _HEADROOM = 1.15  # so that the highest sound does not lie on the edge
 
 
+def lie_above(hz: float, items: Sequence[Item]) -> np.ndarray:
+    """Whether each recording's sound lies high and reaches past `hz`. A stray few do not count."""
+    above = np.array([item.measures["treble_hz"] > hz for item in items], bool)
+    return above & (above.sum() >= max(_FEWEST, _LEAST_SHARE * len(items)))
+
+
 def follow_range(system: System, items: Sequence[Item]) -> tuple[System, tuple[Note, ...]]:
     """The system with the `time_expansion` that these recordings need. Labels are not looked at.
 
     Other features, and the default ones with a range or bands that the user chose, stay as they
     are, and a note says what they miss.
     """
-    tops = np.array([item.measures["treble_hz"] for item in items])
-    high = tops[tops > 0]
-    if len(high) < max(_FEWEST, _LEAST_SHARE * len(items)):
+    high = [items[at].measures["treble_hz"] for at in np.flatnonzero(lie_above(0, items)).tolist()]
+    if not high:
         return system, ()
     top = float(np.quantile(high, 0.98, method="lower"))
     facts = {"count": len(high), "of": len(items), "khz": top / 1000}

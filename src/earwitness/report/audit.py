@@ -62,6 +62,7 @@ def verdict_list(result: Audit) -> Markup:
 
 
 def show(result: Audit) -> None:
+    terminal.show_layout(result.layout)
     terminal.say(headline(result), "bold")
     if result.shortcuts:
         terminal.say(shortcuts.coverage(result.shortcuts))

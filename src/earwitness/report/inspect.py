@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from markupsafe import Markup
 
+from earwitness.corpus.addresses import address, short_address
 from earwitness.inspection.cues import Cue
 from earwitness.inspection.label_issues import LabelIssue
 from earwitness.inspection.leakage import SplitCheck
@@ -113,7 +114,7 @@ def section(result: Inspection, audio: bool) -> Markup:
         split_verdict=result.split and split_verdict(result.split, result.group_name),
         name=name,
         why=lambda doubt: _why(doubt, name),
-        listed={each.path: each for each in result.recordings},
+        listed={address(each): each for each in result.recordings},
         players={path: player(clip, "mp3", name(path)) for path, clip in clips.items()},
         strength=strength,
         plots=[(cue, cue_plot(cue)) for cue in result.cues if cue.significant],
@@ -123,6 +124,7 @@ def section(result: Inspection, audio: bool) -> Markup:
 
 def show(result: Inspection) -> None:
     name = _namer(result)
+    terminal.show_layout(result.layout)
     terminal.say(headline(result), "bold")
     terminal.say(overview(result))
     terminal.bullets(result.notes, style="yellow")
@@ -173,7 +175,7 @@ def show(result: Inspection) -> None:
 
 
 def _namer(result: Inspection) -> Callable[[str], str]:
-    names = {each.path: each.name for each in result.recordings}
+    names = {address(each): short_address(each) for each in result.recordings}
     return lambda path: names.get(path, path)
 
 

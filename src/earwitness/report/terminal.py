@@ -45,7 +45,8 @@ def bullets(lines: Sequence[str], *, style: str = "") -> None:
 
 def show_layout(layout: Sequence[str]) -> None:
     """The first lines of a command's output: what was taken as label, group and split."""
-    say("".join(f"{line}\n" for line in layout))
+    if layout:
+        say("".join(f"{line}\n" for line in layout))
 
 
 def show_skipped(skipped: Sequence[Skipped]) -> None:

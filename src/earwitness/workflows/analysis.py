@@ -23,6 +23,7 @@ from earwitness.features.base import FeatureSet
 from earwitness.learning.base import Examples, Learner
 from earwitness.learning.subsampling import Sample, sample_frames
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
+from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import EXCERPTS, System
 from earwitness.runtime.cache import cache_key, cached
 from earwitness.runtime.checks import check_count
@@ -101,12 +102,13 @@ def analyse(
     )
     surveyed = survey(corpus, least_labels=2)
     given = given_split(surveyed, split, partition)
+    system, of_range = follow_range(system, surveyed.items)
     extracted = extract_corpus(system, surveyed.items)
     if given is None:
         sides = split_off_quarter(surveyed, extracted.usable, grouped=grouped, seed=seed)
     else:
         sides = learnable(surveyed, one_fold(surveyed, given), extracted.usable)
-    notes, skipped = surveyed.notes + sides.notes, surveyed.skipped + sides.skipped
+    notes, skipped = of_range + surveyed.notes + sides.notes, surveyed.skipped + sides.skipped
     result = analyse_features(extracted, sides, components=components, notes=notes, skipped=skipped)
     return replace(result, layout=describe(surveyed, sides))
 
