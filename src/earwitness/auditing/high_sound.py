@@ -21,7 +21,8 @@ def destructive(
 
     Where only one label has sound so high, that may as well be a shortcut, so the verdict stands.
     """
-    strata = baseline.audit_set.strata
+    audited = baseline.audit_set
+    strata = np.zeros(len(baseline.items), int) if audited.targets is None else audited.strata
     sizes, sure, doubtful = np.bincount(strata), list[str](), list[str]()
     for name, change in changes.items():
         if isinstance(change, Lowpass | Codec):

@@ -1,5 +1,6 @@
 """The arguments that several public functions share, described once."""
 
+import annotationlib
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -40,7 +41,8 @@ _ARGUMENTS = {
 def shared_arguments[Function: Callable[..., Any]](function: Function) -> Function:
     """Add to a docstring, above any example, each argument that it does not describe itself."""
     text, mark, example = inspect.cleandoc(function.__doc__ or "").partition("\n\n>>>")
-    names = [name for name in inspect.signature(function).parameters if f"\n{name}:" not in text]
+    signature = inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+    names = [name for name in signature.parameters if f"\n{name}:" not in text]
     lines = "".join(f"\n{name}: {_ARGUMENTS[name]}" for name in names)
     function.__doc__ = f"{text}\n{lines}{mark}{example}"
     return function
