@@ -9,6 +9,7 @@ import pytest
 from earwitness import Audio, Corpus, EarwitnessError
 from earwitness.audio.encode import encode
 from earwitness.corpus.corpus import input_files
+from earwitness.corpus.survey import survey
 
 SOUND = encode(Audio(np.zeros(8000 * 4), 8000))
 FOUR = "a.wav b.wav c.wav d.wav"
@@ -52,10 +53,60 @@ def reasons(corpus):
         ("fan/id_00/x/1.wav fan/id_02/y/1.wav", [("x", None, None), ("y", None, None)]),
         ("part1/1.wav part2/1.wav", [(None, None, None)] * 2),
         ("audio/1.wav audio/2.wav", [(None, None, None)] * 2),
+        ("AudioMP3/1.mp3 AudioWAV/1.wav", [(None, None, None)] * 2),
+        ("training-a/1.wav training-b/1.wav", [(None, None, None)] * 2),
+        ("train_in/1.wav train_out/1.wav", [("train_in", None, None), ("train_out", None, None)]),
     ],
 )
 def test_sides_folds_and_shards_are_no_labels(opened, audio, expected):
     assert of(opened(audio), "label", "split", "fold") == expected
+
+
+def test_folders_that_a_split_keeps_apart_are_groups(opened):
+    corpus = opened("test/p/x/1.wav test/q/y/1.wav train/r/x/1.wav train/s/y/1.wav")
+    assert (corpus.groups, corpus.labels) == (tuple("pqrs"), tuple("xyxy"))
+
+
+def test_so_are_folders_that_lists_keep_apart(opened):
+    corpus = opened("p/1.wav q/2.wav r/3.wav s/4.wav", {"test.txt": "p/1.wav\nq/2.wav"})
+    assert (corpus.groups, corpus.labels) == (tuple("pqrs"), (None,) * 4)
+
+
+def test_a_test_folder_of_unknowns_leaves_the_labels(opened):
+    assert opened("test/unknown/1.wav train/x/1.wav train/y/1.wav").labels == ("unknown", "x", "y")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sound,label\nset_0a1b2c3d4e5f.wav,x\nb7.wav,y\nc8.wav,x",
+        ",label\nset_0a1b2c3d4e5f,x\nb7,y\nc8,x",
+        "uuid,label\n0a1b2c3d4e5f,x\nb7,y\nc8,x",
+        "set_0a1b2c3d4e5f,x\nb7,y\nc8,x",
+        "set_0a1b2c3d4e5f x\nb7 y\nc8  x",
+    ],
+)
+def test_the_files_show_which_column_names_them(opened, text):
+    corpus = opened("b7.wav c8.wav set_0a1b2c3d4e5f.wav", text)
+    assert of(corpus, "name", "label")[1:] == [("b7.wav", "y"), ("c8.wav", "x")]
+    assert len(corpus) == 3
+
+
+def test_flags_among_other_columns_are_no_tags_and_a_lone_one_is_the_label(opened):
+    text = "path,kind,pitch,take,clean,checked\na.wav,x,60,p,0,1\nb.wav,y,61,q,1,0"
+    with pytest.raises(EarwitnessError, match=r"take, clean, checked.*\n.*--label-column"):
+        survey(opened("a.wav b.wav", text), least_labels=2)
+    assert opened("", "item_id,origin,hasbird\na,web,0\nb,web,1").labels == ("0", "1")
+
+
+def test_events_without_a_header_and_a_test_list_without_answers(opened):
+    rows = {name: f"{name}.wav\tstreet\t0.5\t1\t{label}\tmix" for name, label in ("ax", "by")}
+    tables = {"meta.txt": "\n".join(rows.values())}
+    for fold, name in enumerate(rows, start=1):
+        tables[f"setup/fold{fold}_evaluate.txt"] = rows[name]
+        tables[f"setup/fold{fold}_test.txt"] = f"{name}.wav\tstreet"
+    found = of(opened("a.wav b.wav", tables), "label", "start", "fold")
+    assert found == [("x", 0.5, "1"), ("y", 0.5, "2")]
 
 
 def test_each_side_may_hold_its_own_table(opened):
@@ -127,6 +178,7 @@ def test_our_outputs_and_other_tables_leave_a_folder_as_it_is(opened):
         "out/corpus.csv": "path,label\nx/a.wav,p\ny/b.wav,q",
         "out/test.txt": "x/a.wav",
         "answers.csv": "path,predicted,score x,score y\nx/a.wav,y,0,1\ny/b.wav,x,1,0",
+        "saved.json": json.dumps({"recordings": [{"path": "x/a.wav", "label": "p"}], "cues": [{}]}),
         "README.txt": "A file\nof prose, with a path",
         "loudness.csv": "path,lufs\nx/a.wav,-9.5\ny/b.wav,-12",
         "classes.csv": "index,title\n0,x",

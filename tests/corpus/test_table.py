@@ -189,7 +189,7 @@ def test_options_name_what_cannot_be_guessed(folder, tmp_path):
     corpus = opened(tmp_path, text, audio_folder=folder, **options)
     first = corpus.items[0]
     assert (first.path, first.name) == (str(folder / "rock/2.mp3"), "rock/2.mp3")
-    assert (first.label, first.origin) == ("calm", (None, None, "Y"))
+    assert (first.label, tuple(first.origin)) == ("calm", (None, None, "Y"))
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,7 @@ def test_options_name_what_cannot_be_guessed(folder, tmp_path):
     [
         ("", {}, "is empty"),
         ("path,label\n", {}, "no recordings"),
-        ("clip,label\nrock/2.mp3,a", {}, "no column named path; it has clip, label"),
+        ("clip,label\nrock/9.mp3,a", {}, "no column named path; it has clip, label"),
         ("path,label\nrock/2.mp3,a", {"label_column": "mood"}, "no column named mood"),
         ("file,genre,class\nrock/2.mp3,a,b", {}, "could hold the label: genre, class"),
         ("path,label\n2.mp3,pop", {}, "row 2: the name fits several files"),

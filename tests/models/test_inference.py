@@ -5,6 +5,7 @@ import pytest
 
 import earwitness as ew
 from earwitness.audio.encode import encode
+from earwitness.corpus.groups import Origin
 from earwitness.corpus.survey import survey
 from earwitness.models.adapters.loading import as_predictor
 from earwitness.models.inference import infer
@@ -28,9 +29,7 @@ def test_segments_of_one_file_have_their_own_audio_and_one_group(scale, music):
     corpus = ew.Corpus([scale, next(music.glob("*/*"))], groups=["x", "y"])
     whole, other = corpus.items
     parts = [
-        dataclasses.replace(
-            whole, start=start, end=start + 10, origin=whole.origin._replace(group=str(start))
-        )
+        dataclasses.replace(whole, start=start, end=start + 10, origin=Origin(group=str(start)))
         for start in (30, 10)
     ]
     corpus.items = (*parts, other)

@@ -1,7 +1,6 @@
-"""Tables of segments, and published datasets, from the folder to each command's output."""
+"""Tables of segments, from the folder to each command's output."""
 
 import csv
-import json
 from collections import Counter
 from dataclasses import replace
 
@@ -117,6 +116,15 @@ def test_predict_and_features_give_a_row_for_each_segment(cli, table, tmp_path):
         assert np.array_equal(stored["times"], expected.times + 2)
 
 
+def test_a_page_plays_the_segments_that_two_files_share(music, tmp_path):
+    samples = ew.load(music / "rock" / "band-1-track-1.flac", sample_rate=RATE).samples
+    for name, before in (("a.wav", 1), ("b.wav", 2)):
+        write(tmp_path / name, np.concatenate([np.zeros(before * RATE), samples]))
+    corpus = ew.Corpus([tmp_path / "a.wav", tmp_path / "b.wav"], starts=[1, 2], ends=[3.9, 4.9])
+    page = ew.inspect(corpus).to_html()
+    assert ">a.wav#t=1,3.9<" in page and page.count("<audio") == 2
+
+
 def test_overlapping_segments_of_one_file_are_no_duplicates(music):
     paths = [music / "rock" / "band-1-track-1.flac"] * 2
     assert ew.inspect(ew.Corpus(paths, starts=[0, 0.1], ends=[2.9, 3])).duplicates == ()
@@ -135,48 +143,3 @@ def test_a_file_is_hashed_and_indexed_once_for_all_its_segments(tmp_path, monkey
     result = ew.evaluate(corpus, **QUICK)
     assert sorted(calls) == ["_points", "file_digest"]
     assert (result.split_leakage.recordings, result.interval) == (16, (0, 1))
-
-
-def esc50():
-    rows = [(1 + n // 8, 700 + n // 2, "AB"[n % 2], n // 2 % 2) for n in range(24)]
-    audio = {"audio/{}-{}-{}-{}.wav".format(*row): row[3] for row in rows}
-    lines = [
-        f"{name[6:]},{fold},{label},{['bell', 'drum'][label]},{source}"
-        for name, (fold, source, _, label) in zip(audio, rows, strict=True)
-    ]
-    return audio, {"meta/esc50.csv": ["filename,fold,target,category,src_file", *lines]}
-
-
-def speech_commands():
-    words = ("up", "down")
-    audio = {f"{words[n % 2]}/{n // 4:08}_nohash_{n // 2 % 2}.wav": n % 2 for n in range(24)}
-    return audio, {"validation_list.txt": [*audio][12:16], "testing_list.txt": [*audio][16:]}
-
-
-def side_folders():
-    words = ("bell", "drum")
-    return {f"{'test' if n > 15 else 'train'}/{words[n % 2]}/{n}.wav": n % 2 for n in range(24)}, {}
-
-
-@pytest.mark.parametrize(
-    ("shape", "partition", "trained", "tested"),
-    [(esc50, "folds", 24, 24), (speech_commands, "split", 16, 8), (side_folders, "split", 16, 8)],
-)
-def test_a_published_dataset_is_scored_as_published(
-    cli, tmp_path, shape, partition, trained, tested
-):
-    (audio, tables), rng, top = shape(), np.random.default_rng(0), tmp_path / "top"
-    for name, label in audio.items():
-        write(top / name, sound(rng, label))
-    for name, lines in tables.items():
-        (top / name).parent.mkdir(exist_ok=True)
-        (top / name).write_text("\n".join(lines))
-    result = json.loads(cli("evaluate", top, "--features", "mfcc", "--json").stdout)
-    assert (result["partition"], result["columns"]) == (partition, [])
-    assert {row["path"] for row in result["predictions"]} == {
-        str(top / name) for name in [*audio][-tested:]
-    }
-    assert "the dataset's own" in result["layout"][-1]
-    said = cli("train", top, "--features", "mfcc", "--out", tmp_path / "model").stdout
-    assert said.startswith(result["layout"][0])
-    assert f"on {trained} recordings" in said

@@ -7,7 +7,6 @@ from typer import Argument, Exit, Option
 
 from earwitness.cli import options
 from earwitness.cli.output import emit
-from earwitness.cli.partition import PartitionOption
 from earwitness.runtime.errors import UsageError
 
 
@@ -92,7 +91,7 @@ def analyse(
     features: options.FeaturesOption = "scattering-b",
     param: options.ParamOption = None,
     split: options.SplitOption = None,
-    partition: PartitionOption = None,
+    partition: options.PartitionOption = None,
     components: Annotated[int, Option(metavar="N", help="Principal components to keep.")] = 5,
     out: options.OutFolder = Path("earwitness-analysis"),
     seed: options.SeedOption = 0,

@@ -7,7 +7,6 @@ from typer import Exit, Option
 
 from earwitness.cli import options
 from earwitness.cli.output import emit
-from earwitness.cli.partition import PartitionOption
 
 
 def evaluate(
@@ -17,7 +16,7 @@ def evaluate(
     model: options.ModelOption = None,
     trained_on: options.TrainedOnOption = None,
     split: options.SplitOption = None,
-    partition: PartitionOption = None,
+    partition: options.PartitionOption = None,
     folds: options.FoldsOption = 5,
     seed: options.SeedOption = 0,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page too.")] = None,
@@ -56,7 +55,7 @@ def train(
     system: options.SystemGroup,
     workers: options.WorkersGroup,
     split: options.SplitOption = None,
-    partition: PartitionOption = None,
+    partition: options.PartitionOption = None,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:

@@ -39,8 +39,12 @@ SplitOption = Annotated[
     Option("--split", metavar="DIR", help="A folder with train.txt, test.txt, perhaps valid.txt."),
 ]
 PartitionOption = Annotated[
-    Literal["grouped", "random"],
-    Option("--partition", help="Keep groups whole, or mix them, which flatters a model."),
+    Literal["grouped", "random"] | None,
+    Option(
+        "--partition",
+        help="Set the corpus's own split or folds aside. New folds keep groups whole, or mix them, "
+        "which flatters a model. [default: its own, or else grouped]",
+    ),
 ]
 FoldsOption = Annotated[int, Option("--folds", metavar="N", help="Folds of cross-validation.")]
 SeedOption = Annotated[

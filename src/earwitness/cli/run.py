@@ -7,7 +7,6 @@ from typer import Option
 
 from earwitness.cli import options
 from earwitness.cli.output import emit
-from earwitness.cli.partition import PartitionOption
 from earwitness.runtime.registry import split_names
 
 
@@ -17,7 +16,7 @@ def run(
     workers: options.WorkersGroup,
     out: options.OutFolder = Path("earwitness-run"),
     split: options.SplitOption = None,
-    partition: PartitionOption = None,
+    partition: options.PartitionOption = None,
     folds: options.FoldsOption = 5,
     interventions: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Audit with these interventions only.")

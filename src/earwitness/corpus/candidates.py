@@ -5,30 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from earwitness.corpus.artists import artist_key
+from earwitness.corpus.conventions import may_be_source, source_noun, sources_in
 from earwitness.corpus.item import Item
 
-_TAKES = "source|src|original|parent|song|video|recording"
-_SOURCES = (
-    f"{_TAKES}|author|recordist|uploader|contributor|creator|user|speaker|spk|talker|actor|reader|"
-    "client|subject|participant|patient|individual|singer|artist|album|session|site|location"
-)
-_SOURCE_COLUMN = re.compile(
-    rf"(?:({_SOURCES}) ?(?:file|recording|clip|audio|video)?|(?:fs|yt|freesound|youtube)(?= ?id))"
-    r" ?(?:id|name|number|no|code|key|url)?"
-)
-_SOURCE_NAMES = {
-    "speaker": re.compile(r"([^/]+)_nohash_\d+$"),
-    "source": re.compile(r"(.+)[-_. ](?:slice|segment|seg|chunk|part)[-_ ]?\d+$", re.IGNORECASE),
-}
-# In dog/recording1 and cat/recording1, the number only counts the files.
-_NUMBERED_SOURCE = re.compile(
-    rf"(?<![a-z])(?!(?:{_TAKES})[-_ ]?\d+$)({_SOURCES})[-_ ]?\d+", re.IGNORECASE
-)
-_NOUNS = {"src": "source", "original": "source", "parent": "source", "spk": "speaker"}
-_NO_SOURCE = re.compile(
-    r"\b(?:fold|split|subset|set|shard|partition|train|test|take|slice|start|end|duration|seconds"
-    r"|length|sex|gender|sentence|statement|text|transcript|transcription|prompt|flag)s?\d*\b"
-)
 # Separators; then also where letters and digits meet; then each letter. A number is never cut.
 _FIELDS = [
     re.compile(rf"[\W_]*(?:{run})") for run in (r"[^\W_]+", r"\d+|[^\W\d_]+", r"\d+|[^\W\d_]")
@@ -53,28 +32,23 @@ class Candidate(NamedTuple):
 
 def column_candidates(items: Sequence[Item]) -> Iterator[Candidate]:
     for name in dict.fromkeys(name for item in items for name in item.columns):
-        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
-        evident = _SOURCE_COLUMN.fullmatch(words)
-        if evident or not _NO_SOURCE.search(words):
+        if (noun := source_noun(name)) or may_be_source(name):
             cells = [item.columns.get(name) for item in items]
             real = {cell: cell for cell in set(cells) if artist_key(cell)}
-            noun = _noun(evident[1] or "source") if evident else None
             yield Candidate(name, list(map(real.get, cells)), column=True, noun=noun)
 
 
 def name_candidates(items: Sequence[Item]) -> Iterator[Candidate]:
     """Known shapes of name, then each folder, each field, and each run of first fields."""
     names = [re.sub(r"\.\w+$", "", item.name) for item in items]
-    for noun, shape in _SOURCE_NAMES.items():
-        yield Candidate(noun, [found and found[1] for found in map(shape.search, names)], noun=noun)
-    numbered = [{at[1].lower(): at[0] for at in _NUMBERED_SOURCE.finditer(name)} for name in names]
-    for word in sorted({word for each in numbered for word in each}):
-        yield Candidate(f"{word} number", [each.get(word) for each in numbered], noun=_noun(word))
+    evident = list(map(sources_in, names))
+    for place, noun in dict.fromkeys(key for each in evident for key in each):
+        yield Candidate(place, [each.get((place, noun)) for each in evident], noun=noun)
 
     folders = [name.split("/")[:-1] for name in names]
     for depth in range(min(max(map(len, folders)), _MOST_FIELDS)):
         level = [each[depth] if depth < len(each) else None for each in folders]
-        if not all(_NO_SOURCE.search(name.lower().replace("_", " ")) for name in {*level} if name):
+        if any(may_be_source(name) for name in {*level} if name):
             yield from _field(f"folder {depth}", level, ["/".join(f[:depth]) for f in folders], "/")
 
     parents, _, stems = zip(*(name.rpartition("/") for name in names), strict=True)
@@ -104,7 +78,3 @@ def _field(
     if any(parents):
         whole = [value and f"{at}/{value}" for at, value in zip(parents, prefix, strict=True)]
         yield Candidate(f"path up to {place}", whole, prefix=True, weak=weak)
-
-
-def _noun(word: str) -> str:
-    return _NOUNS.get(word, word)

@@ -14,6 +14,7 @@ from earwitness.runtime.notes import Note
 NONE = "none"  # in place of a column or a table, so that none is taken
 _TIMES = ("start", "end", "duration")
 _SAMPLE = 2000
+_MANY_TAGS = 5
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Columns:
     unused: list[str] = field(default_factory=list)
     vague: set[str] = field(default_factory=set)  # the roles that no usual name settled
     doubts: dict[str, Note] = field(default_factory=dict)  # the roles that several columns fit
-    lone_decimals: bool = False  # whether the target is only the one column left over
+    left_over: bool = False  # whether the target is only the one column left over
 
     @property
     def targets(self) -> list[str]:
@@ -160,14 +161,18 @@ def holds_decimals(cells: list[str]) -> bool:
 
 
 def _choose_unnamed_targets(columns: Columns, free: list[str], tables: Sequence[Table]) -> None:
-    """With no column of labels: those of 0 and 1, numbered ones, or a lone one of decimals."""
+    """With no column of labels: those of 0 and 1, numbered ones, or the one that is left.
+
+    A few columns of 0 and 1 among many others are flags, such as `verified`, and no tags.
+    """
     columns.vague.add("label")
     indicators = [name for name in free if _is_indicator(name, tables)]
     numbered = list(filter(conventions.is_numbered_label, free))
     measures = [name for name in free if all(rank(r, plain(name)) is None for r in _TIMES)]
-    if len(indicators) > 1:
+    left = [name for name in measures if len(set(_cells(name, tables))) > 1]
+    if len(indicators) > 1 and 2 * len(indicators) >= min(len(free), 2 * _MANY_TAGS):
         columns.indicators = indicators
     elif numbered:
         columns.roles["label"], *columns.more_labels = numbered
-    elif len(measures) == 1 and holds_decimals(_cells(measures[0], tables)):
-        columns.roles["label"], columns.lone_decimals = measures[0], True
+    elif len(left) == 1 and (left[0] in indicators or holds_decimals(_cells(left[0], tables))):
+        columns.roles["label"], columns.left_over = left[0], True

@@ -15,7 +15,7 @@ _ROLES = {
         "path",
         "(relative|audio|audiofile|file|wav)?path|(audio|slice)?filename|(audio|wav)?file|fname"
         "|audio|wav|recording",
-        ".*(path|file|filename|id)|name|key|ytid|track|utt|utterance",
+        ".*(path|file|filename|id)|name|key|ytid|track|utt|utterance|uuid4?",
     ],
     "label": [
         "label",
@@ -23,7 +23,7 @@ _ROLES = {
         "label|genre|class|category|classname|classlabel|labelname",
         "(scene|event|positive)label",
         "tag",
-        "species|speciescode|emotion|scene|annotation|word|ebirdcode",
+        "species|speciescode|emotion|scene|annotation|word|ebirdcode|intent|diagnosis",
         "target|classid|labelid",
     ],
     "group": ["group", "group|groupid"],
@@ -51,14 +51,12 @@ _PATTERNS = {
 # From this place in a role's list on, a name is too vague to settle the role by itself.
 VAGUE = {"path": 2, "label": 4, "artist": 3, "split": 1, "fold": 1}
 
-# The columns of a table with no header, by the kinds of its cells: audio, number or text.
-HEADERLESS = {
-    "at": ["path", "label"],
-    "an": ["path", "label"],
+# The first columns of a table with no header, by the kinds of its cells: audio, number or text.
+_HEADERLESS = {
+    "a[tn]$": ["path", "label"],
     "annt": ["path", "start", "end", "label"],
-    "nnt": ["start", "end", "label"],
-    "nnn": ["start", "end", "label"],
-    "nn": ["start", "end"],
+    "atnnt": ["path", "column 2", "start", "end", "label"],
+    "nn[tn]?$": ["start", "end", "label"],
 }
 
 _SIDES = {
@@ -68,12 +66,45 @@ _SIDES = {
 }
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FOLD = re.compile(r"(?<![a-z])fold[ _-]?(\d+)", re.IGNORECASE)
-_SHARD = re.compile(r"(.*[ ._-])?(shard|part|chunk|batch|split|dis[ck]|cd|vol)[ _-]?\d+", re.I)
+_SHARD = re.compile(
+    r"(.*[ ._-])?(shard|part|chunk|batch|split|dis[ck]|cd|vol)[ _-]?\d+"
+    r"|(train|test)(ing)?([ _-]?\d+|[ _-][a-z])",
+    re.IGNORECASE,
+)
 _PERSON = re.compile(r"(actor|subject|participant|patient|session)[ _-]?\d+", re.IGNORECASE)
 _UNIT_ID = re.compile(r"id_\d+", re.IGNORECASE)  # one machine, above the folders of its states
 _CONTAINERS = re.compile(r"((audio|wave?|mp3|flac|clip|data|dataset|recording|file|sound)s?)+")
 _TABLE_FOLDERS = re.compile(r".*(meta|metadata|annotation|label|groundtruth|setup|csv|table)s?")
 NO_TAG_FOLDERS = {"noise", "other", "background", "silence"}  # beside folders such as `A,B`
+
+# Sources that stand beside a corpus's groups, or in the names of its files.
+_TAKES = "source|src|original|parent|song|video|recording"
+_SOURCE_WORDS = (
+    f"{_TAKES}|author|recordist|uploader|contributor|creator|user|speaker|spk|talker|actor|reader|"
+    "client|subject|participant|patient|individual|singer|artist|album|session|site|location"
+)
+_SOURCE_COLUMN = re.compile(
+    rf"(?:({_SOURCE_WORDS}) ?(?:file|recording|clip|audio|video)?"
+    r"|(?:fs|yt|freesound|youtube)(?= ?id)) ?(?:id|name|number|no|code|key|url)?"
+)
+_SOURCE_NAMES = {
+    "speaker": re.compile(r"([^/]+)_nohash_\d+$"),
+    "source": re.compile(r"(.+)[-_. ](?:slice|segment|seg|chunk|part)[-_ ]?\d+$", re.IGNORECASE),
+}
+# In dog/recording1 and cat/recording1, the number only counts the files.
+_NUMBERED_SOURCE = re.compile(
+    rf"(?<![a-z])(?!(?:{_TAKES})[-_ ]?\d+$)({_SOURCE_WORDS})[-_ ]?\d+", re.IGNORECASE
+)
+_NOUNS = {"src": "source", "original": "source", "parent": "source", "spk": "speaker"}
+_NO_SOURCE = re.compile(
+    r"\b(?:fold|split|subset|set|shard|partition|train|test|take|slice|start|end|duration|seconds"
+    r"|length|sex|gender|sentence|statement|text|transcript|transcription|prompt|flag)s?\d*\b"
+)
+_CIRCUMSTANCE = re.compile(
+    r"site|location|place|room|city|country|station|hospital|device|recorder|microphone|sensor"
+    r"|channel|session|batch|year|season|source|dataset|corpus|gender|accent|language|codec|format"
+    r"|(?<![a-z])(mic|lab|sex|age|day|date|phone)(?![a-z])"
+)
 
 
 def plain(name: str) -> str:
@@ -84,6 +115,17 @@ def plain(name: str) -> str:
 def rank(role: str, name: str) -> int | None:
     """How usual a plain name is for a role, from 0. None where it is no name of that role."""
     return next((at for at, each in enumerate(_PATTERNS[role]) if each.fullmatch(name)), None)
+
+
+def usual_header(kinds: str) -> list[str]:
+    """Names for the columns of a table that has none, from the `kinds` of a row's cells.
+
+    >>> usual_header("at"), usual_header("tat")
+    (['path', 'label'], ['column 1', 'path', 'column 3'])
+    """
+    usual = next((names for shape, names in _HEADERLESS.items() if re.match(shape, kinds)), [])
+    rest = ["path" if at == kinds.find("a") else f"column {at + 1}" for at in range(len(kinds))]
+    return [*usual[: len(kinds)], *rest[len(usual) :]]
 
 
 def names_artists(header: str) -> bool:
@@ -118,8 +160,41 @@ def group_noun(header: str) -> str:
     """
     if re.fullmatch(_SOURCES, plain(header)):
         return "source"
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", header).lower().strip()
-    return re.sub(r"^given | ?\b(?:id|name)s?$|(?<![isu])(?<!ie)s$", "", words) or "group"
+    return re.sub(r"^given | ?\b(?:id|name)s?$|(?<![isu])(?<!ie)s$", "", _words(header)) or "group"
+
+
+def source_noun(header: str) -> str | None:
+    """What one value is, where the header evidently names a source."""
+    found = _SOURCE_COLUMN.fullmatch(_words(header))
+    return _NOUNS.get(found[1], found[1] or "source") if found else None
+
+
+def may_be_source(name: str) -> bool:
+    """False for a column or folder of sides, takes, times, words or the like."""
+    return not _NO_SOURCE.search(_words(name))
+
+
+def sources_in(name: str) -> dict[tuple[str, str], str]:
+    """The sources that a file's name evidently holds, by their shape and noun.
+
+    >>> sources_in("dog/spk12-0")
+    {('spk number', 'speaker'): 'spk12'}
+    """
+    shapes = {(noun, noun): shape.search(name) for noun, shape in _SOURCE_NAMES.items()}
+    found = {key: match[1] for key, match in shapes.items() if match}
+    for match in _NUMBERED_SOURCE.finditer(name):
+        word = match[1].lower()
+        found[f"{word} number", _NOUNS.get(word, word)] = match[0]
+    return found
+
+
+def names_circumstance(header: str) -> bool:
+    """Whether a column tells how, where or from whom the sound was recorded."""
+    return bool(_CIRCUMSTANCE.search(header.lower()))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
 
 
 def side_named(word: str) -> str | None:
@@ -180,6 +255,8 @@ def folder_role(folders: Collection[str], files: Sequence[tuple[str, str]], deep
         return "group"
     if len(folders) == 1 and (deeper or _CONTAINERS.fullmatch(plain(*folders))):
         return "container"
+    if all(_CONTAINERS.fullmatch(plain(each)) and "audio" in plain(each) for each in folders):
+        return "container"  # one for each format
     numbered = all(re.fullmatch(r"\d{2,}", folder) for folder in folders)
     by_id = numbered and all(
         stem.isdecimal() and len(stem) > len(folder) and folder in (stem[: len(folder)], stem[-2:])

@@ -23,6 +23,7 @@ AUDIO_SUFFIXES = frozenset({
     ".wma", ".wmv", ".wv",
 })
 # fmt: on
+_LEAST_ID = 11  # characters, as in a video's id
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
@@ -136,11 +137,18 @@ class AudioFolder:
         return path.removeprefix(self.prefix).replace(os.sep, "/")
 
     def search(self, typed: str) -> list[str]:
-        """The files whose paths end as `typed` does. An id may lack its leading zeros."""
+        """The files whose paths end as `typed` does. An id may lack its leading zeros, and a long
+        one may be only the start or the end of a name.
+        """
         found = [self.names[at] for at in self._index.find(typed)]
         if not found and (number := _number(typed.strip())):
             found = self._by_number.get(number, [])
+        if not found and len(typed.strip()) >= _LEAST_ID:
+            found = self._by_part.get(typed.strip(), [])
         return [self.prefix + name for name in found]
+
+    def holds(self, typed: str) -> bool:
+        return bool(self.search(typed))
 
     def described_by(self, table: Path) -> list[str]:
         """The files that a table is named after, as `a.wav` for `a.Table.1.selections.txt`."""
@@ -160,6 +168,17 @@ class AudioFolder:
         names = defaultdict(list)
         for name in self.names:
             names[_number(name.rpartition("/")[2])].append(name)
+        return names
+
+    @functools.cached_property
+    def _by_part(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self.names:
+            stem = name.rpartition("/")[2].rpartition(".")[0]
+            cuts = [found.start() for found in re.finditer("_", stem)]
+            for part in {part for at in cuts for part in (stem[:at], stem[at + 1 :])}:
+                if len(part) >= _LEAST_ID and re.search(r"\d", part):
+                    names[part].append(name)
         return names
 
 

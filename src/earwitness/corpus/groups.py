@@ -1,8 +1,8 @@
 """Groups: the connected components of shared names, shared sources and shared audio."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,9 +26,7 @@ class Origin:
     artist: str | None = None  # in a survey, never a placeholder
     source: str | None = None  # a speaker or a site, which stands where an artist would
     group: str | None = None
-    links: Any = ()  # texts that a survey adds: further group columns, its file, a found source
-
-    _replace = replace
+    links: tuple[str, ...] = ()  # from a survey: further group columns, its file, a found source
 
     def __iter__(self) -> Iterator[str | None]:
         """The names that hold in any corpus. A link may not, so it cannot rule an overlap out."""

@@ -13,7 +13,7 @@ from earwitness.corpus.listing import Listing
 from earwitness.corpus.rows import Choices, TableSet, with_its_file
 from earwitness.corpus.segments import fit_to_files
 from earwitness.corpus.spreadsheet import TABLE_SUFFIXES
-from earwitness.corpus.subfolders import add_folder_split, has_split, read_folder
+from earwitness.corpus.subfolders import add_folder_split, has_split, read_folder, regroup_folders
 from earwitness.corpus.table import NoHeader, Table, no_column, open_table
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.notes import Note
@@ -34,6 +34,7 @@ def read_layout(path: Path, choices: Choices) -> Listing:
     else:
         listing = _read_named_table(path, choices)
     add_folder_split(listing)
+    regroup_folders(listing)
     if off := {role: None for role in ("split", "fold") if choices.named.get(role) == NONE}:
         listing.items = [replace(item, **off) for item in listing.items]  # type: ignore[arg-type]
     return listing
@@ -42,11 +43,12 @@ def read_layout(path: Path, choices: Choices) -> Listing:
 def _read_named_table(path: Path, choices: Choices) -> Listing:
     if choices.table:
         raise UsageError(Note("corpus.table_twice", path=path))
-    table = open_table(path, choices.named)
     # The audio of a table in meta/ or in metadata/train/ lies beside that folder.
     above = [each.parent for each in path.parents[:2] if conventions.holds_tables(each.name)]
-    for top in [path.parent] if choices.audio_folder else [path.parent, *above]:
-        audio = AudioFolder(choices.audio_folder or top)
+    tops = [path.parent] if choices.audio_folder else [path.parent, *above]
+    folders = [AudioFolder(choices.audio_folder or top) for top in tops]
+    table = open_table(path, choices.named, lambda cell: any(f.holds(cell) for f in folders))
+    for top, audio in zip(tops, folders, strict=True):
         tables = TableSet([with_its_file(table, audio, choices)], top, audio, choices)
         if tables.files:
             break
@@ -146,7 +148,7 @@ def _open_tables(
         ):
             continue
         try:
-            table = open_table(path, choices.named)
+            table = open_table(path, choices.named, audio.holds)
         except NoHeader:
             misses[path.suffix] += path.stat().st_size > 0
         except EarwitnessError as error:
@@ -201,11 +203,11 @@ def _main_tables(
 
     has_labels = len({item.tags for item in folder.items} - {None}) > 1
     if has_labels and choices.task != "regression":  # a measurement of each file is no target
-        sets = [each for each in sets if not each.columns.lone_decimals]
+        sets = [each for each in sets if not each.columns.left_over]
     fitting = [each for each in sets if each.columns.targets] or [
         each
         for each in sets
-        if each.has_segments or (len(each.sides) > 1 and each.columns.unused and not has_labels)
+        if each.has_segments or (each.has_split and each.columns.unused and not has_labels)
     ]
     if not fitting:
         return None

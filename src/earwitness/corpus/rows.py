@@ -38,6 +38,7 @@ class TableSet:
         self, tables: list[Table], top: Path, audio: AudioFolder, choices: Choices
     ) -> None:
         self._top, self._audio, self._choices = top, audio, choices
+        tables = self._fullest(tables)
         count = functools.partial(self._count, tables)
         self.columns = choose_columns(tables, choices.named, choices.groups, count)
         # A side that is published without its labels can be neither learned nor scored.
@@ -47,6 +48,17 @@ class TableSet:
         self._by_fold = len({conventions.fold_in(self.name(table)) for table in self.tables}) > 1
         if self._by_fold and tested:
             self.tables = tested
+
+    def _fullest(self, tables: list[Table]) -> list[Table]:
+        """A test side may stand twice: as the files to answer, and with their answers."""
+        names = {table: self.name(table) for table in tables}
+        places = {
+            table: (conventions.without_part(name), conventions.fold_in(name), self.side(table))
+            for table, name in names.items()
+        }
+        by_width = sorted(tables, key=lambda table: len(table.columns))
+        widths = {places[table]: len(table.columns) for table in by_width}
+        return [t for t in tables if self.side(t) != "test" or len(t.columns) == widths[places[t]]]
 
     def name(self, table: Table) -> str:
         return table.path.relative_to(self._top).as_posix()

@@ -126,9 +126,10 @@ def _merged(same: list[Item]) -> Item:
     if len(same) == 1:
         return same[0]
     given = zip(*(each.origin for each in same), strict=True)
+    artist, source, group = (next(filter(None, values), None) for values in given)
     return replace(
         next((item for item in same if item.tags), same[0]),
-        origin=Origin(*(next(filter(None, values), None) for values in given)),
+        origin=Origin(artist, source, group),
         more_groups=tuple(dict.fromkeys(value for item in same for value in item.more_groups)),
     )
 

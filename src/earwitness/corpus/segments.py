@@ -13,9 +13,7 @@ from earwitness.corpus.table import Table
 from earwitness.runtime.errors import RecordingError, Skipped
 from earwitness.runtime.notes import Note
 
-_CHECKED_FILES = (
-    500  # a header takes a millisecond; faults in further files show when they are read
-)
+_CHECKED_FILES = 500  # faults in further files show when they are read
 _SLACK_SECONDS = 0.1
 
 Times = tuple[float | None, float | None]  # NaN for a cell that holds no time

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from earwitness.corpus.conventions import plain, rank
+from earwitness.corpus.conventions import plain, rank, side_in
 from earwitness.corpus.rules import MAX_ROWS
 from earwitness.runtime.errors import EarwitnessError
 from earwitness.runtime.registry import listed
@@ -41,6 +41,7 @@ class Grid(NamedTuple):
     merges: Sequence[Merge] = ()
     decimal_commas: bool = False  # whether 1,5 is a number
     first: int = 1  # the number of the first row: 0 for a header that is no row of the file
+    by_spaces: bool = False
 
 
 def read_text(path: Path) -> str:
@@ -70,7 +71,11 @@ def readings_of(path: Path) -> list[Grid]:
         raise EarwitnessError(
             f"{path} has more than the limit of {MAX_ROWS:,} rows. Divide it into parts."
         )
-    return [Grid("", _delimited(text, mark, path), (), mark != ",") for mark in ",;\t|"]
+    grids = [Grid("", _delimited(text, mark, path), (), mark != ",") for mark in ",;\t|"]
+    lines = list(filter(None, map(str.split, text[:10_000].splitlines()[:50])))
+    if len(lines) > 2 and len(set(map(len, lines[:-1]))) == 1 and not re.search("[,;\t|]", text):
+        grids.append(Grid("", map(str.split, text.splitlines()), by_spaces=True))
+    return grids
 
 
 def filled(rows: NumberedRows, merges: Iterable[Merge]) -> NumberedRows:
@@ -148,7 +153,7 @@ def _json_records(text: str, path: Path) -> list[Any]:
     if len(lists) == 1:
         return lists.popitem()[1]
     if lists:
-        return [{"split": key, **record} for key, records in lists.items() for record in records]
+        return [{"split": key, **record} for key in filter(side_in, lists) for record in lists[key]]
     if any(rank("path", plain(key)) in (0, 1) for key in whole):  # by column, as pandas writes
         cells = [
             each if isinstance(each, dict) else dict(enumerate(listed(each)))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -27,8 +28,18 @@ def folder_roles(names: Sequence[str]) -> Folders:
         files = [(each[depth], each[-1].rpartition(".")[0]) for each in inside]
         deeper = 2 * sum(len(each) > depth + 2 for each in inside) > len(inside)
         role = conventions.folder_role({folder for folder, _ in files}, files, deeper)
-        roles.setdefault(role, [each[depth] if len(each) > depth + 1 else None for each in parts])
+        folders = [each[depth] if len(each) > depth + 1 else None for each in parts]
+        if role == "label" and "split" in roles and _kept_apart(folders, roles["split"]):
+            role = "group"
+        roles.setdefault(role, folders)
     return roles
+
+
+def _kept_apart(folders: list[str | None], sides: list[str | None]) -> bool:
+    """Folders that each lie on one side are speakers or sites: a label must be on several."""
+    pairs = {(folder, side) for folder, side in zip(folders, sides, strict=True) if folder and side}
+    several = [side for side, count in Counter(side for _, side in pairs).items() if count > 1]
+    return len(pairs) == len(dict(pairs)) and len(several) > 1
 
 
 def read_folder(audio: AudioFolder, task: str | None) -> Listing:
@@ -64,6 +75,20 @@ def add_folder_split(listing: Listing) -> None:
                 replace(item, **{role: folder and read(folder)})  # type: ignore[arg-type]
                 for item, folder in zip(listing.items, roles[role], strict=True)
             ]
+
+
+def regroup_folders(listing: Listing) -> None:
+    """Folders that were taken for labels are groups, where a table's split keeps them apart."""
+    if getattr(listing.sources.get("label"), "kind", "") != "corpus.folders":
+        return
+    folders = [item.tags[0] if item.tags else None for item in listing.items]
+    if _kept_apart(folders, [item.split for item in listing.items]):
+        named = "group" in listing.sources
+        listing.sources.setdefault("group", listing.sources.pop("label"))
+        listing.items = [
+            replace(item, tags=None, origin=item.origin if named else Origin(group=folder))
+            for item, folder in zip(listing.items, folders, strict=True)
+        ]
 
 
 def _source(folders: list[str | None]) -> Note:

@@ -88,7 +88,7 @@ def survey(corpus: Corpus | StrPath, *, least_labels: int = 0) -> Survey:
 
     origins = _origins(items)
     given = np.array([any(origin) or bool(origin.links) for origin in origins])
-    copies = find_duplicates(items, within_files=False)
+    copies = find_duplicates(items)
     known = [*copies, *origin_links(origins), *equal_links(item.path for item in items)]
     sources = find_sources(items, components(len(items), known), named=bool(given.mean() > 0.5))
     origins, found = _with_sources(items, origins, sources.taken)
@@ -131,8 +131,8 @@ def _check_labels(corpus: Corpus, items: Sequence[Item], least: int) -> None:
     if len(labels) < least:
         found = f"only one label, {labels.pop()!r}" if labels else "no labels"
         kind = "corpus.few_labels" if len(items) == len(corpus) else "corpus.few_labels_left"
-        source = corpus.source or "The corpus"
-        raise EarwitnessError(Note(kind, corpus=source, found=found, least=least))
+        source, layout = corpus.source or "The corpus", "".join(f" {s}" for s in corpus.layout)
+        raise EarwitnessError(Note(kind, corpus=source, found=found, least=least, layout=layout))
 
 
 def _earlier_cluster(item: Item) -> str | None:

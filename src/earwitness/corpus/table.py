@@ -4,13 +4,13 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from earwitness.corpus.cells import number_in, unescape_cell
-from earwitness.corpus.conventions import HEADERLESS, ROLES, plain, rank, side_in
+from earwitness.corpus.conventions import ROLES, plain, rank, side_in, usual_header
 from earwitness.corpus.folder import is_audio_name
 from earwitness.corpus.spreadsheet import Grid, NumberedRows, filled, readings_of
 from earwitness.runtime.errors import EarwitnessError
@@ -53,34 +53,48 @@ class Table:
         return cells
 
 
+class _Header(NamedTuple):
+    score: tuple[int, ...]  # the roles that it names, then what breaks a tie
+    cells: list[str]
+    end: int  # how many rows lie above the first recording
+    path_at: int | None = None  # the column of paths, where only its cells show that
+
+
 class _Reading(NamedTuple):
     """One way to read a file."""
 
-    score: tuple[int, ...]
-    header: list[str]
+    header: _Header
     grid: Grid
     below: NumberedRows
 
 
-def open_table(path: Path, named: Named) -> Table:
-    """Take the delimiter, sheet and rows under which the most columns are recognised."""
+def open_table(path: Path, named: Named, is_recording: Callable[[str], bool]) -> Table:
+    """Take the delimiter, sheet and rows under which the most columns are recognised.
+
+    is_recording: whether a cell names an audio file that exists.
+    """
     readings, widest = [], [""]
     for grid in readings_of(path):
         rows = enumerate(grid.rows, start=grid.first)
         top = list(itertools.islice(rows, _TITLE_ROWS))
         cells = [row for _, row in top]
-        widest = max([widest, *cells], key=_width)
-        if found := [*_headers(cells, named), *_stand_in(cells, path)]:
-            score, header, end = max(found, key=lambda each: each[0])
+        found = []
+        if not grid.by_spaces:  # which also occur inside names, so the files must bear them out
+            widest = max([widest, *cells], key=_width)
+            found = [*_headers(cells, named), *_stand_in(cells, path)]
+        if not found and "path" not in named:
+            found = [*_by_cells(cells, is_recording)]
+        if found:
+            header = max(found, key=lambda each: each.score)
             # A merged title or heading is not filled, since it would name several columns.
-            below = filled(itertools.chain(top[end:], rows), grid.merges)
-            readings.append(_Reading(score, header, grid, below))
+            below = filled(itertools.chain(top[header.end :], rows), grid.merges)
+            readings.append(_Reading(header, grid, below))
     if not any(widest):
         raise NoHeader(f"{path} is empty. List the recordings under the header path,label.")
     if not readings:
         raise NoHeader(no_column(path, "path", named.get("path"), widest))
-    best = max(readings, key=lambda reading: reading.score)
-    sheets = [each.grid.sheet for each in readings if each.score[0] == best.score[0]]
+    best = max(readings, key=lambda reading: reading.header.score)
+    sheets = [each.grid.sheet for each in readings if each.header.score[0] == best.header.score[0]]
     if len(sheets) > 1 and all(sheets):
         raise EarwitnessError(
             f"{path} lists recordings on several sheets ({some(sheets)}).\n"
@@ -109,10 +123,7 @@ def _roles(header: list[str], named: Named) -> set[str]:
     return usual | {role for role, name in named.items() if plain(name) in names}
 
 
-Header = tuple[tuple[int, ...], list[str], int]  # its score, its cells, and the rows that it ends
-
-
-def _headers(rows: list[list[str]], named: Named) -> Iterator[Header]:
+def _headers(rows: list[list[str]], named: Named) -> Iterator[_Header]:
     for at, height in itertools.product(range(len(rows)), range(1, _HEADER_ROWS + 1)):
         block = rows[at : at + height]
         if len(block) < height or any(is_audio_name(cell.strip()) for row in block for cell in row):
@@ -126,26 +137,41 @@ def _headers(rows: list[list[str]], named: Named) -> Iterator[Header]:
         roles = _roles(header, named)
         if "path" in roles or {"start", "end"} <= roles:
             # Below a header of several rows, a last one may name the first column alone.
-            yield (
-                (len(roles), height > 1 and _width(block[-1]) == 1, -height, _width(header)),
-                header,
-                at + height,
-            )
+            lone_last = height > 1 and _width(block[-1]) == 1
+            yield _Header((len(roles), lone_last, -height, _width(header)), header, at + height)
 
 
-def _stand_in(rows: list[list[str]], path: Path) -> Iterator[Header]:
+def _stand_in(rows: list[list[str]], path: Path) -> Iterator[_Header]:
     """The header of a table that has none: its first rows are recordings or segments."""
     first = [row for row in rows if any(row) and not row[0].startswith(("#", "\\"))][:2]
     shapes = ["".join(_kind(cell.strip()) for cell in row).rstrip(" ") for row in first]
     shape = max(shapes, key=len, default="")
-    numbered = [f"column {number}" for number in range(1, len(shape) + 1)]
     if shape and all("a" in each for each in shapes):
-        numbered[shape.index("a")] = "path"
-        yield (len(ROLES), len(shape)), HEADERLESS.get(shape, numbered), 0
-    elif shape in HEADERLESS and all(each.startswith("nn") for each in shapes):
-        yield (0, len(shape)), HEADERLESS[shape], 0
+        yield _Header((len(ROLES), len(shape)), usual_header(shape), 0)
+    elif shape in ("nn", "nnt", "nnn") and all(each.startswith("nn") for each in shapes):
+        yield _Header((0, len(shape)), usual_header(shape), 0)
     elif len(shape) == 1 and side_in(path.stem):
-        yield (0, 0), ["path"], 0
+        yield _Header((0, 0), ["path"], 0)
+
+
+def _by_cells(rows: list[list[str]], is_recording: Callable[[str], bool]) -> Iterator[_Header]:
+    """A table in which one column names recordings, under an unusual header or under none."""
+    numbered = [(at, row) for at, row in enumerate(rows) if _width(row) > 1][:3]
+    if len(numbered) < 2:
+        return
+
+    def kind(cell: str) -> str:
+        plain_kind = _kind(cell).replace("a", "t")  # a bare number is as often a row's or a label's
+        return "a" if plain_kind == "t" and is_recording(cell) else plain_kind
+
+    kinds = ["".join(map(kind, row)) for _, row in numbered]
+    (at, first), column = numbered[0], kinds[-1].find("a")
+    if all(each.count("a") == 1 and each.find("a") == column for each in kinds[1:]):
+        if "a" in kinds[0]:
+            yield _Header((0, len(first)), usual_header(kinds[-1]), at)
+        elif column < len(first):
+            header = [cell or "path" * (place == column) for place, cell in enumerate(first)]
+            yield _Header((0, len(first)), header, at + 1, column)
 
 
 def _kind(cell: str) -> str:
@@ -155,7 +181,7 @@ def _kind(cell: str) -> str:
 
 
 def _table(path: Path, reading: _Reading) -> Table:
-    header = reading.header
+    _, header, _, path_at = reading.header
     width = max(at for at, cell in enumerate(header, start=1) if cell.strip())
     numbers, rows, further, overlong = [], [], [], []
     for number, row in reading.below:
@@ -178,7 +204,8 @@ def _table(path: Path, reading: _Reading) -> Table:
     for at, cell in enumerate(header):
         if name := cell.replace("\0", " ").strip():
             name = f"{name} ({at + 1})" if name in columns else name
-            columns[name], aliases[name] = [row[at] for row in rows], _aliases(cell)
+            columns[name] = [row[at] for row in rows]
+            aliases[name] = ("path", plain(cell)) if at == path_at else _aliases(cell)
     return Table(path, columns, aliases, numbers, further, overlong, reading.grid.decimal_commas)
 
 

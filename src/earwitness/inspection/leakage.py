@@ -1,6 +1,6 @@
 """Checking a given split or given folds: what crosses it, and what that does to the score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def check_split(survey: Survey, split: Split, held: OutOfFold | None) -> SplitCh
         kept = np.flatnonzero(~np.isin(held.split.test, without)) if held else ()
         return held.scored[np.array(kept)].score() if held and len(kept) else None
 
-    origins = [each.origin._replace(group=None) for each in items]
+    origins = [replace(each.origin, group=None) for each in items]
     artists = components(len(items), origin_links(origins))
     leaked = split.leaked(survey)
     return SplitCheck(

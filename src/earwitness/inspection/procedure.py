@@ -168,7 +168,7 @@ def _label_sizes(survey: Survey) -> tuple[LabelSize, ...]:
 
 
 def _spellings(survey: Survey) -> tuple[tuple[str, ...], ...]:
-    origins = {each.artist: each.origin._replace(group=None) for each in survey.items}
+    origins = {each.artist: dataclasses.replace(each.origin, group=None) for each in survey.items}
     names = sorted(filter(None, origins))
     sets = members(components(len(names), origin_links([origins[name] for name in names])))
     return tuple(tuple(names[index] for index in same) for same in sets if len(same) > 1)

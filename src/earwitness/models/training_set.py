@@ -82,7 +82,7 @@ def _renumbered(origin: Origin) -> Iterator[Origin]:
     for kind in ("source", "group"):
         if number := re.fullmatch(r"0*(\d+)(\.0*)?", getattr(origin, kind) or ""):
             spellings = {f"{number[1]}.0", *(number[1].zfill(width) for width in range(9))}
-            yield from (Origin(**{kind: spelling}) for spelling in spellings)
+            yield from (Origin(**{kind: spelling}) for spelling in spellings)  # type: ignore[arg-type]
 
 
 def _format_1_keys(origin: Origin) -> list[str]:

@@ -1,6 +1,7 @@
 """The remedy for a shortcut, for other people's training loops."""
 
 from earwitness.corpus.corpus import Corpus
+from earwitness.corpus.split import check_training_side, read_split
 from earwitness.corpus.survey import survey
 from earwitness.models.requests import ExcerptSource
 from earwitness.models.system import EXCERPTS
@@ -18,7 +19,7 @@ def debias(corpus: Corpus | StrPath, property: str | Property) -> Debias:
     Train on each clip both as it is and changed, under its own label. The property then says
     nothing of the label.
 
-    corpus: the training recordings alone, with their labels. Typical values come from them.
+    corpus: the training recordings with their labels. A test side of its own is left out.
     property: a name such as 'colour', or a `Property`.
 
     >>> change = debias("train.csv", "floor")  # doctest: +SKIP
@@ -27,4 +28,8 @@ def debias(corpus: Corpus | StrPath, property: str | Property) -> Debias:
     chosen = REGISTRY.make(property, {})
     surveyed = survey(corpus, least_labels=2)
     warn_skipped(surveyed.skipped)
-    return learn_debias([chosen], surveyed.items, ExcerptSource(EXCERPTS, mono=False))[0]
+    items = surveyed.items
+    if sides := read_split(None, surveyed):
+        check_training_side(sides)
+        items = tuple(surveyed.take(sides.train))
+    return learn_debias([chosen], items, ExcerptSource(EXCERPTS, mono=False))[0]

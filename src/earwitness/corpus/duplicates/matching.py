@@ -35,13 +35,13 @@ class Proposal(NamedTuple):
     part: float = 0  # where two short clips differ elsewhere, the seconds that must be the same
 
 
-def find_duplicates(items: Sequence[Item], *, within_files: bool = True) -> list[Link]:
+def find_duplicates(items: Sequence[Item]) -> list[Link]:
     """Links whose connected components are the sets of duplicates.
 
-    Segments of one file often overlap on purpose, which counts only `within_files`.
+    Segments of one file often overlap on purpose, so they are not compared.
     """
     hashes = [item.audio_hash for item in items]
-    files = codes(None if within_files else item.path for item in items).tolist()
+    files = codes(item.path for item in items).tolist()
     key = cache_key("duplicates", READING_VERSION, _RULES_VERSION, hashes, files)
     if (stored := fetch(key)) is not None:
         return [(one, other) for one, other in stored["links"].tolist()]
