@@ -1,5 +1,7 @@
 """Joined feature sets, and functions as features."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from earwitness.corpus.survey import survey
 from earwitness.features.mfcc import Mfcc
 from earwitness.features.names import feature_set
 from earwitness.models.extraction import extract_corpus
+from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import System
 from earwitness.runtime.pools import LocalPool
 from earwitness.runtime.registry import split_names
@@ -70,6 +73,8 @@ def test_a_parameter_goes_to_the_sets_that_have_it():
         ("cqt+mfcc", {"colour": 1}, "has the parameter 'colour'"),
         ("cqt+mfc", {}, "Did you mean 'mfcc'"),
         ("mfcc+", {}, "no feature set called ''"),
+        ("mfcc+openai/whisper-base", {}, "write hf:openai/whisper-base"),
+        ("net.onnx", {}, "write onnx:net.onnx"),
         ("mfcc+mfcc", {}, "different names"),
         (peak, {"colour": 1}, "Its parameters: sample_rate"),
     ]:
@@ -164,3 +169,34 @@ def test_workers_are_no_more_than_the_memory_holds():
     assert [LocalPool(4).fitting(size).size for size in (1, 10**15)] == [4, 1]
     with pytest.raises(ew.UsageError, match="Give cpu, cuda"), ew.workers(device="gpu"):
         pass
+
+
+def test_the_report_says_what_each_set_contributed(music, cli, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "import numpy as np, zlib\n"
+        "def noise(samples, rate):\n"
+        "    return np.random.default_rng(zlib.crc32(samples)).normal(size=50)\n"
+    )
+    noise, page = f"{tmp_path}/own.py:noise", tmp_path / "page.html"
+    with ew.workers(1):
+        result = ew.evaluate(music, features=f"mfcc+{noise},sample_rate=8000,mfcc")
+    good, poor = result.to_dict()["contributions"]
+    assert (good["features"], poor["features"]) == ("mfcc", noise)
+    assert good["weight"] == pytest.approx(1 - poor["weight"])
+    assert good["weight"] > 0.7
+    assert good["gain"]["interval"][0] > 0
+    [alone] = result.comparison
+    assert poor["score_without"]["value"] == alone.balanced_accuracy
+    assert poor["gain"]["value"] == pytest.approx(-alone.difference)
+
+    done = cli("evaluate", music, "--features", "mfcc+cqt", "--html", page, "--jobs", "1")
+    assert "What each feature set contributed" in done.stdout
+    assert "<tr><td>cqt</td>" in page.read_text()
+
+
+def test_joined_default_features_still_follow_high_sound():
+    items = [SimpleNamespace(measures={"treble_hz": 45_000}, sample_rate=256_000)] * 9
+    joined, notes = follow_range(System.named("mfcc+default"), items)
+    assert joined.sets[1] == follow_range(System.named(), items)[0].features
+    assert joined.sets[1].time_expansion > 1
+    assert "mfcc features end at" in notes[0]

@@ -1,7 +1,9 @@
 """ONNX files as features and as models. Each measures a waveform's peak and mean magnitude."""
 
 import json
+import os
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -12,7 +14,8 @@ from earwitness.features.names import feature_set
 from earwitness.models.adapters.onnx import Onnx
 
 onnx = pytest.importorskip("onnx")
-pytest.importorskip("onnxruntime")
+# Importing it here would start its telemetry.
+pytestmark = pytest.mark.skipif(not find_spec("onnxruntime"), reason="no ONNX Runtime")
 
 RAMP = np.linspace(0, 1, 8000, dtype=np.float32)
 AUDIO = ew.Audio(RAMP, 8000)
@@ -117,7 +120,9 @@ def test_what_cannot_work_is_refused_at_once(opener, tmp_path, monkeypatch):
     with ew.workers(device="mps" if sys.platform == "linux" else "cuda:99"):
         refused(name, "cannot use the device")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     refused(name, "extra 'onnx'")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"  # and so before the import
 
 
 def test_labels_must_be_as_many_as_the_outputs(tmp_path):

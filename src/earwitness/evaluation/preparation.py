@@ -17,7 +17,7 @@ from earwitness.models.system import EXCERPTS, System
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.notes import Note
-from earwitness.runtime.registry import listed
+from earwitness.runtime.registry import listed, split_names
 
 _DEFAULTS = {
     "features": "default",
@@ -60,7 +60,7 @@ def prepare(
 
     `tests` says whether the systems will be scored: on the split's test side, or else on all.
     """
-    names = features.split(",") if isinstance(features, str) else listed(features)
+    names = split_names(features) if isinstance(features, str) else listed(features)
     systems = [System.named(name, **options) for name in names]
     if not systems or (len(systems) > 1 and not tests):
         raise UsageError("Name one feature set, or for evaluate and run several to compare.")

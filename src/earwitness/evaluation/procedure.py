@@ -21,6 +21,7 @@ from earwitness.corpus.split import (
 )
 from earwitness.corpus.survey import Survey, survey
 from earwitness.evaluation.by_column import score_columns
+from earwitness.evaluation.contributions import contributions
 from earwitness.evaluation.cross_validation import OutOfFold, out_of_fold
 from earwitness.evaluation.metrics import ScoredItems
 from earwitness.evaluation.overlap import find_overlap
@@ -139,6 +140,7 @@ def evaluate_systems(
         random_partition=random_partition,
         leak=leak,
         comparison=tuple(comparison),
+        contributions=tuple(contributions(first, held)),
         seed=seed,
         notes=(*split.notes, *ignored, *surveyed.notes, *fit_notes),
         skipped=(*surveyed.skipped, *lost, *split.skipped),

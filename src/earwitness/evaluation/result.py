@@ -7,6 +7,7 @@ import numpy as np
 
 from earwitness.corpus.survey import Survey
 from earwitness.evaluation.by_column import ColumnScores
+from earwitness.evaluation.contributions import Contribution
 from earwitness.evaluation.intervals import Estimate, Interval
 from earwitness.evaluation.metrics import LabelScore, ScoredItems, calibration_error
 from earwitness.learning.task import NO_ANSWER
@@ -75,6 +76,7 @@ class Evaluation(Result):
     split_leakage: SplitLeakage | None = None
     columns: tuple[ColumnScores, ...] = ()
     comparison: tuple[Compared, ...] = ()
+    contributions: tuple[Contribution, ...] = ()  # of joined feature sets
     labels: tuple[LabelScore, ...]
     confusion: np.ndarray  # a row for each true label, in the order of `labels`
     system: dict[str, Any] | None

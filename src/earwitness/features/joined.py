@@ -31,7 +31,12 @@ class JoinedFeatures(FeatureSet):
         names = [each.name for each in sets]
         if not sets or len(set(names)) < len(names):
             raise UsageError(f"Cannot join the feature sets {names}. Give sets of different names.")
-        return sets[0] if len(sets) == 1 else cls(name="+".join(names), sets=tuple(sets))
+        return sets[0] if len(sets) == 1 else cls.pooling(sets)
+
+    @classmethod
+    def pooling(cls, sets: Sequence[FeatureSet]) -> JoinedFeatures:
+        """As `of`, but one set with frames is pooled too."""
+        return cls(name="+".join(each.name for each in sets), sets=tuple(sets))
 
     @property
     def sample_rate(self) -> int:

@@ -72,7 +72,7 @@ def parameter_names(given: Given) -> set[str]:
         if kind := encoder_kind(each):
             names.update(() if isinstance(each, Encoder) else resolve(ENCODERS[kind]).options)
         else:
-            names.update(REGISTRY.make(each, {}).parameters())
+            names.update(_registered(each, {}).parameters())
     return names
 
 
@@ -123,9 +123,16 @@ def _split(given: Given) -> list[tuple[Any, dict[str, Any]]]:
     return [(each, {}) for each in joined_sets(given)]  # type: ignore[arg-type]
 
 
+def _registered(given: Any, parameters: dict[str, Any]) -> FeatureSet:
+    if isinstance(given, str) and ("/" in given or given.endswith(".onnx")):
+        prefix = "onnx" if given.endswith(".onnx") else "hf"
+        raise UsageError(Note("encoders.no_prefix", name=given, prefix=prefix))
+    return REGISTRY.make(given, parameters)
+
+
 def _made(given: Any, parameters: dict[str, Any]) -> FeatureSet:
     if not (kind := encoder_kind(given)):
-        return REGISTRY.make(given, parameters)
+        return _registered(given, parameters)
     accepted = parameter_names(given)
     for key in parameters.keys() - accepted:
         choices = ", ".join(sorted(accepted)) or "none"

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from earwitness.corpus.item import Item
+from earwitness.features.joined import JoinedFeatures
 from earwitness.models.system import System
 from earwitness.runtime.notes import Note
 
@@ -26,6 +27,10 @@ def follow_range(system: System, items: Sequence[Item]) -> tuple[System, tuple[N
     Other features, and the default ones with a range or bands that the user chose, stay as they
     are, and a note says what they miss.
     """
+    if len(system.sets) > 1:
+        each = [follow_range(replace(system, features=one), items) for one in system.sets]
+        joined = JoinedFeatures.of([followed.features for followed, _ in each])
+        return replace(system, features=joined), tuple(note for _, notes in each for note in notes)
     high = [items[at].measures["treble_hz"] for at in np.flatnonzero(lie_above(0, items)).tolist()]
     if not high:
         return system, ()

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from earwitness.evaluation.intervals import Estimate
 from earwitness.evaluation.result import Evaluation
-from earwitness.report import columns, terminal
+from earwitness.report import columns, contributions, terminal
 from earwitness.report.wording import percent, points, span
 from earwitness.runtime.wording import counted
 
@@ -129,7 +129,8 @@ def summary(result: Evaluation) -> Markup:
 def details(result: Evaluation) -> Markup:
     from earwitness.report.page import render
 
-    return render("evaluate.html", result=result, basis=basis(result))
+    sets = contributions.section(result.contributions)
+    return render("evaluate.html", result=result, basis=basis(result), contributions=sets)
 
 
 def section(result: Evaluation, audio: bool) -> Markup:
@@ -146,6 +147,7 @@ def show_summary(result: Evaluation) -> None:
     if lowest := columns.lowest(result.columns):
         terminal.say(lowest)
     terminal.bullets(result.notes, style="yellow")
+    contributions.show(result.contributions)
     if result.comparison:
         terminal.say(f"\nOther features on the same folds, against {result.model}:")
         terminal.table(

@@ -81,6 +81,7 @@ def _is_waveform(given: Any) -> bool:
 
 
 def _session(path: Path) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or its import reports to Microsoft
     try:
         import onnxruntime
     except ModuleNotFoundError as error:
