@@ -79,7 +79,7 @@ def test_with_much_evidence_the_mixing_is_logistic_regression():
     scores = 0.2 * (clusters(labels, 4, 0.3) + np.eye(4)[labels])
     plain = calibrate_labels(scores, labels, np.bincount(labels))
     matrix, offsets = label_mixing(scores, labels, plain, 10)
-    theirs = LogisticRegression(C=1e6, tol=1e-8).fit(scores, labels).predict_proba(scores)
+    theirs = LogisticRegression(alpha=0, tol=1e-8).fit(scores, labels).predict_proba(scores)
     np.testing.assert_allclose(softmax(scores @ matrix + offsets), theirs, atol=0.01)
 
 

@@ -81,7 +81,8 @@ def test_a_tag_that_never_varies_gets_its_prior_and_one_of_one_group_is_learned(
     assert (scores[0, 2:] >= fitted.arrays["thresholds"][2:]).tolist() == [False, True]
 
 
-def test_numbers_are_those_of_scikit_learn_but_for_one_slope(rows, rng):
+def test_without_bins_numbers_are_those_of_scikit_learn_but_for_one_slope(rows, rng, monkeypatch):
+    monkeypatch.setattr("earwitness.learning.ridge_calibration._LEAST_GAIN", np.inf)
     values = np.sin(rows[:, 0]) + 0.3 * rng.uniform(-1, 1, 4000)
     fitted, scores = fit_and_score(examples_of(rows, values))
     arrays, mean = fitted.arrays, values[TRAIN].mean()
@@ -92,6 +93,18 @@ def test_numbers_are_those_of_scikit_learn_but_for_one_slope(rows, rng):
     assert slope == pytest.approx(1, abs=0.1)
     np.testing.assert_allclose(scores[:, 0], mean + slope * theirs, atol=2e-3)
     assert r2_score(values[TEST], scores) > 0.8
+
+
+@pytest.mark.parametrize("max_centres", [4096, 150])
+def test_a_number_that_is_this_or_that_gains_by_bins(rng, max_centres, monkeypatch):
+    kinds = rng.integers(0, 4, 4000)
+    rows = 0.6 * rng.standard_normal((4, 60))[kinds] + rng.standard_normal((4000, 60))
+    values = 60 + 40 * kinds + rng.normal(0, 2, 4000)
+    examples = examples_of(rows, values)
+    binned = fit_and_score(examples, max_centres=max_centres)[1]
+    monkeypatch.setattr("earwitness.learning.ridge_calibration._LEAST_GAIN", np.inf)
+    plain = fit_and_score(examples, max_centres=max_centres)[1]
+    assert r2_score(values[TEST], binned) > r2_score(values[TEST], plain) + 0.02
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (-1, 1e9)])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import earwitness as ew
-from earwitness.models.adapters.huggingface import HuggingFace
+from earwitness.models.adapters.huggingface import HuggingFace, load_huggingface
 from earwitness.models.adapters.loading import as_predictor
 
 BASE = "openai/whisper-tiny"
@@ -152,6 +152,16 @@ def test_scores_are_of_the_kind_that_the_network_was_trained_for(stated, outputs
     theirs = library(samples, function_to_apply=function, top_k=outputs)
     assert model.task == task
     assert answer.row(0) == pytest.approx({e["label"]: e["score"] for e in theirs}, abs=1e-5)
+
+
+def test_the_task_may_be_given_after_the_name(tmp_path):
+    save_tiny(AST, tmp_path, num_labels=3)
+    model = load_huggingface(f"hf:{tmp_path},task=multilabel")
+    [answer] = model.score([ew.Audio(np.random.default_rng(0).normal(0, 0.1, 16000), 16000)])
+    assert (model.task, model.name) == ("multilabel", f"hf:{tmp_path}")
+    assert answer.values.sum() != pytest.approx(1)
+    with pytest.raises(ew.UsageError, match="Its parameters: task, revision"):
+        load_huggingface(f"hf:{tmp_path},tsk=multilabel")
 
 
 def test_a_weight_that_is_missing_or_misshapen_is_refused_unless_only_training_uses_it(tmp_path):

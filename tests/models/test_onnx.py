@@ -25,7 +25,7 @@ WEIGHTS = np.array([[1, 0, 2], [0, 1, -1]], np.float32)
 def save(path, length="n", weights=WEIGHTS, kind="float", external=False, **metadata):
     graph = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["" : 17]>
-        graph ({kind}[batch, {length}] samples) => (float[batch, 3] logits, float[batch, 2] levels)
+        graph ({kind}[batch, {length}] samples) => (float[batch, k] logits, float[batch, 2] levels)
         {{
             floats = Cast<to=1>(samples)
             sizes = Abs(floats)
@@ -100,6 +100,21 @@ def test_outputs_with_no_names_are_numbered_and_stay_as_they_are(tmp_path):
     model = Onnx(save(tmp_path / "a.onnx"), sample_rate=8000, task="regression")
     assert model.task == "regression"
     assert model.score([AUDIO])[0].row(0) == pytest.approx({"0": 1, "1": 0.5, "2": 1.5}, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("weights", "options", "task"),
+    [
+        (WEIGHTS, {"output": "levels"}, "multilabel"),
+        (10 * WEIGHTS, {}, None),
+        (WEIGHTS[:, :1], {}, "regression"),
+        (WEIGHTS[:, :1], {"activation": "sigmoid"}, "multilabel"),
+    ],
+)
+def test_scores_show_the_task_where_nothing_states_it(weights, options, task, tmp_path):
+    model = Onnx(save(tmp_path / "a.onnx", weights=weights, sample_rate=8000), **options)
+    assert model.task == task
+    assert model.score([AUDIO])[0].values[0, 0] > 0
 
 
 @pytest.mark.parametrize("opener", [feature_set, Onnx])

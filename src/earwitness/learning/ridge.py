@@ -76,10 +76,7 @@ class RidgeLearner(Learner):
         arrays, rows = _checked_arrays(fitted), _rows(bags)
         check_stored("centres", rows.shape[1] == arrays["centres"].shape[1])
         link = TARGETS[fitted.details.get("task", "multiclass")].link
-        scores = np.empty((len(rows), len(arrays["offsets"])))
-        for batch, kernel in _kernel_batches(rows, np.arange(len(rows)), arrays):
-            scores[batch] = link(kernel @ arrays["coefficients"] + arrays["offsets"])
-        return scores
+        return link(_products(rows, np.arange(len(rows)), arrays) + arrays["offsets"], arrays)
 
 
 def _fit_exactly(targets: Targets, kernel: np.ndarray, ridge: float) -> ExactSolver:
@@ -121,8 +118,8 @@ def _fit_low_rank(
 
     coefficients = learn(np.flatnonzero(~aside))
     scored = _not_too_many(targets.scored(aside), targets, rng)
-    held_out = [kernel @ coefficients for _, kernel in _kernel_batches(rows, scored, arrays)]
-    return learn(np.flatnonzero(aside)), np.concatenate([coefficients[:0], *held_out]), scored
+    held_out = _products(rows, scored, arrays | {"coefficients": coefficients})
+    return learn(np.flatnonzero(aside)), held_out, scored
 
 
 def _not_too_many(scored: np.ndarray, targets: Targets, rng: np.random.Generator) -> np.ndarray:
@@ -167,6 +164,8 @@ def _checked_arrays(fitted: Fitted) -> Arrays:
         raise damaged(None, f"its task {task!r} is unknown")
     if task == "multilabel":
         stored_array(fitted.arrays, "thresholds", np.float64, n_labels)
+    if task == "regression":
+        stored_array(fitted.arrays, "bin_values", np.float64, n_labels - 1)
     for name in ("mean", "scale", "stretch"):
         stored_array(fitted.arrays, name, np.float32, n_dims)
     return {name: array.astype(np.float64, copy=False) for name, array in fitted.arrays.items()}
@@ -210,6 +209,13 @@ def _mapped(rows: np.ndarray, arrays: Arrays) -> np.ndarray:
 def _kernel(rows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
     distances = squared_distances(rows, others)
     return np.exp(np.negative(distances, out=distances), out=distances)
+
+
+def _products(rows: np.ndarray, indices: np.ndarray, arrays: Arrays) -> np.ndarray:
+    """The kernel from these rows to the centres, times the coefficients."""
+    coefficients = arrays["coefficients"]
+    parts = [kernel @ coefficients for _, kernel in _kernel_batches(rows, indices, arrays)]
+    return np.concatenate([coefficients[:0], *parts])
 
 
 def _kernel_batches(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_softmax, logit
 
 # What is assumed before any evidence. It decides only on tiny corpora, where it also keeps a few
 # rows that are all right from making the model certain. The offsets are tied to the temperature:
@@ -20,6 +20,7 @@ _TAG_PRIOR = np.array([[2.0], [0.0]])  # the slope and the shift that tags have 
 _SPREAD_OF_COMMON, _SPREAD_OF_OWN = 2.0, 1.0
 _LEAST_SLOPE = 0.05  # for tags and numbers, as `_LEAST_INVERSE_TEMPERATURE` is for labels
 _LEAST_LIFT = 0.1  # a tag is given only this part of the way from its share to certainty
+_LEAST_GAIN = 1.0  # in log likelihood, for a second predictor: Akaike's price of a parameter
 
 
 @dataclass(frozen=True)
@@ -180,3 +181,30 @@ def calibrate_numbers(scores: np.ndarray, truth: np.ndarray, weight: float) -> C
     variances = (1 + (slopes - 1) ** 2 + weight * np.sum(errors**2, axis=0)) / count
     loss = count / 2 * np.log(variances).sum()
     return Calibration(slopes, np.zeros_like(slopes), loss, weight * slopes * errors / variances)
+
+
+def calibrate_bins(
+    scores: np.ndarray, truth: np.ndarray, shares: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The slope and offsets of a softmax, where `truth` spreads each row over several columns."""
+    from scipy.optimize import minimize_scalar  # slow to import, and predicting never needs it
+
+    offsets = np.log(shares)
+
+    def loss(slope: float) -> float:
+        return -np.vdot(truth, log_softmax(slope * scores + offsets, axis=1))
+
+    return minimize_scalar(loss, bounds=(0, 10 * len(shares))).x, offsets
+
+
+def blend(first: np.ndarray, second: np.ndarray, truth: np.ndarray, weight: float) -> np.ndarray:
+    """The slopes of two predictors, as in `calibrate_numbers`. The second must earn its own."""
+    from scipy.optimize import nnls
+
+    alone = calibrate_numbers(first[:, None], truth[:, None], weight)
+    # With the same two imagined rows, of which the first predictor gets one right.
+    table = np.vstack([np.sqrt(weight) * np.column_stack([first, second, truth]), [1, 0, 1]])
+    slopes, length = nnls(table[:, :2], table[:, 2])
+    count = 1 + weight * len(truth)
+    gain = alone.loss - count / 2 * np.log((1 + length**2) / count)
+    return slopes if gain > _LEAST_GAIN else np.append(alone.slopes, 0)

@@ -11,6 +11,8 @@ from earwitness.learning.base import Examples
 from earwitness.learning.ridge_calibration import (
     Calibration,
     balancing_weights,
+    blend,
+    calibrate_bins,
     calibrate_labels,
     calibrate_numbers,
     calibrate_tags,
@@ -24,6 +26,7 @@ from earwitness.runtime.errors import UsageError
 _ABSENT = -1e30
 _MOST_MIXED_LABELS = 100  # their mixing has the square of this many numbers
 _LEAST_EXTREME_GROUPS, _LEAST_EXTREME_R2 = 5, 0.2  # for extreme numbers to be no outliers
+_BINS, _BIN_WIDTH = 8, 0.7  # of equally many rows; a row spreads over its neighbours by this much
 
 Outputs = tuple[Arrays, dict[str, Any]]  # arrays and details for the model
 
@@ -66,14 +69,13 @@ class Targets(ABC):
         """With the calibrated `coefficients` and `offsets`, which give what `link` takes."""
 
     @staticmethod
-    def link(values: np.ndarray, /) -> np.ndarray:
-        return values
+    @abstractmethod
+    def link(values: np.ndarray, arrays: Arrays) -> np.ndarray:
+        """The scores, as `(rows, n_labels)`."""
 
 
 class Labels(Targets):
     """One-hot columns. Every label weighs the same, however many rows it has."""
-
-    link = staticmethod(softmax)
 
     def __init__(self, examples: Examples) -> None:
         super().__init__(examples)
@@ -117,11 +119,13 @@ class Labels(Targets):
         wide[:, self._present], offsets[self._present] = coefficients, biases
         return {"coefficients": wide, "offsets": offsets}, {"sharpness": found.slopes}
 
+    @staticmethod
+    def link(values: np.ndarray, arrays: Arrays) -> np.ndarray:
+        return softmax(values)
+
 
 class Tags(Targets):
     """A standardised column for each tag."""
-
-    link = staticmethod(expit)
 
     def __init__(self, examples: Examples) -> None:
         super().__init__(examples)
@@ -154,15 +158,20 @@ class Tags(Targets):
             "thresholds": np.where(self._testable, thresholds, 0.5),
         }, {}
 
+    @staticmethod
+    def link(values: np.ndarray, arrays: Arrays) -> np.ndarray:
+        return expit(values)
+
 
 class Numbers(Targets):
-    """Two standardised columns: the number clipped to its usual range, and what was cut off.
+    """Columns for the number clipped to its usual range, for what was cut off, and for bins.
 
-    The second is used only where it can be predicted for held-out groups. So outliers do little
-    harm, and a long tail that is real is still learned.
+    The last two kinds are used only where they help on held-out groups. So outliers do little
+    harm, and a long tail that is real is still learned. The bins are a histogram of the number
+    (after Imani and White, ICML 2018), which suits one that is this or that, such as a tempo.
     """
 
-    n_columns = 2
+    n_columns = 2 + _BINS
 
     def __init__(self, examples: Examples) -> None:
         super().__init__(examples)
@@ -173,27 +182,44 @@ class Numbers(Targets):
         parts = np.column_stack([usual, values - usual])
         self._means, self._deviations = parts.mean(axis=0), parts.std(axis=0)
         self._encoded = (parts - self._means) / np.where(self._deviations, self._deviations, 1)
+        ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+        steps = _BINS * ranks[:, None] / (2 * len(values)) - 0.5 - np.arange(_BINS)
+        self._bins = softmax(-((steps / _BIN_WIDTH) ** 2) / 2)
+        self._shares = self._bins.mean(axis=0)
         self._extreme = values != usual
 
     def encoded(self, indices: np.ndarray) -> np.ndarray:
-        return self._encoded[indices]
+        return np.hstack([self._encoded[indices], self._bins[indices] - self._shares])
 
     def calibrate(self, held_out: np.ndarray, indices: np.ndarray) -> Calibration:
         truth = self._encoded[indices]
         found = calibrate_numbers(held_out[:, :1], truth[:, :1], self.evidence)
-        return replace(found, gradient=found.gradient * [1, 0])
+        return replace(found, gradient=np.pad(found.gradient, [(0, 0), (0, self.n_columns - 1)]))
 
     def outputs(
         self, coefficients: np.ndarray, held_out: np.ndarray, indices: np.ndarray
     ) -> Outputs:
-        truth = self._encoded[indices]
-        slopes = calibrate_numbers(held_out, truth, self.evidence).slopes
-        errors, spread = (np.sum(each[:, 1] ** 2) for each in (slopes * held_out - truth, truth))
+        truth, (plain, binned) = self._encoded[indices], np.hsplit(held_out, [2])
+        slopes = np.array(calibrate_numbers(plain, truth, self.evidence).slopes)
+        errors, spread = (np.sum(each[:, 1] ** 2) for each in (slopes * plain - truth, truth))
         n_groups = len(np.unique(self.groups[indices][self._extreme[indices]]))
         real = n_groups >= _LEAST_EXTREME_GROUPS and errors < (1 - _LEAST_EXTREME_R2) * spread
-        used = np.array([[1.0], [real]])
-        scaled = coefficients * slopes * self._deviations
-        return {"coefficients": scaled @ used, "offsets": self._means @ used}, {}
+
+        sharpness, biases = calibrate_bins(binned, self._bins[indices], self._shares)
+        centres = self._encoded[:, 0] @ self._bins / self._bins.sum(axis=0)
+        expected = softmax(sharpness * binned + biases) @ centres
+        slopes[0], of_bins = blend(plain[:, 0], expected, truth[:, 0], self.evidence)
+        used = np.array([1.0, real])
+        linear = coefficients[:, :2] @ (slopes * self._deviations * used)
+        return {
+            "coefficients": np.column_stack([linear, sharpness * coefficients[:, 2:]]),
+            "offsets": np.append(self._means @ used, biases),
+            "bin_values": of_bins * self._deviations[0] * centres,
+        }, {}
+
+    @staticmethod
+    def link(values: np.ndarray, arrays: Arrays) -> np.ndarray:
+        return values[:, :1] + softmax(values[:, 1:]) @ arrays["bin_values"][:, None]
 
 
 TARGETS: dict[str, type[Targets]] = {

@@ -1,6 +1,7 @@
 """A Hugging Face audio classifier, tagger or regressor."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,32 @@ from earwitness.features.encoders import hub
 from earwitness.features.encoders.base import windows
 from earwitness.models.adapters.base import Adapter
 from earwitness.models.predictor import Prediction
+from earwitness.runtime.registry import build, known_name, split_options
 
-_TASKS = {
+_PROBLEM_TYPES = {
     "single_label_classification": "multiclass",
     "multi_label_classification": "multilabel",
     "regression": "regression",
 }
+TASKS = tuple(_PROBLEM_TYPES.values())
 # Where the settings state no task, the number of outputs tells it. AudioSet has 527 tags.
 _TASKS_BY_OUTPUTS = {1: "regression", 527: "multilabel"}
 
 
-class HuggingFace(Adapter):
-    """It takes one clip at a time, as padding a batch would change some networks' answers."""
+def load_huggingface(text: str) -> HuggingFace:
+    source, options = split_options(text)
+    return build(partial(HuggingFace, source.removeprefix("hf:")), options, owner=source)
 
-    def __init__(self, source: str) -> None:
-        self.name = f"hf:{source}"
-        folder = hub.locate(source)
+
+class HuggingFace(Adapter):
+    """It takes one clip at a time, as padding a batch would change some networks' answers.
+
+    `task` overrides the one in its settings, and so whether its logits pass a softmax or sigmoids.
+    """
+
+    def __init__(self, source: str, *, task: str | None = None, revision: Any = None) -> None:
+        self.name, task = f"hf:{source}", task and known_name(task, TASKS, what="task")
+        folder = hub.locate(source, revision and str(revision))
         network, self._extractor = hub.load(source, folder, "AutoModelForAudioClassification")
         self._network, config = hub.on_device(network), network.config
         is_ast = config.model_type == "audio-spectrogram-transformer"
@@ -35,7 +46,7 @@ class HuggingFace(Adapter):
         self.label_names = [str(label) for _, label in sorted(config.id2label.items())]
         self.labels = tuple(dict.fromkeys(self.label_names))
         implied = _TASKS_BY_OUTPUTS.get(config.num_labels, "multiclass")
-        self.task = _TASKS.get(config.problem_type, implied)
+        self.task = task or _PROBLEM_TYPES.get(config.problem_type, implied)
 
     def ask(self, clips: list[Audio]) -> Sequence[Any]:
         """The mean scores of as few whole windows as cover the clip."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from earwitness.models.adapters.command import Command
 from earwitness.models.adapters.external import Estimator, External
-from earwitness.models.adapters.huggingface import HuggingFace
+from earwitness.models.adapters.huggingface import load_huggingface
 from earwitness.models.adapters.isolated import isolated_intervention, isolated_model
 from earwitness.models.adapters.onnx import load_onnx
 from earwitness.models.predictor import Predictor
@@ -45,7 +45,7 @@ def load_from_file(text: str) -> Any:
 
 def _named(text: str) -> Predictor:
     if text.startswith("hf:"):
-        return isolated_model(text, partial(HuggingFace, text.removeprefix("hf:")))
+        return isolated_model(text, partial(load_huggingface, text))
     if text.startswith("onnx:"):
         return isolated_model(text, partial(load_onnx, *split_options(text)))
     if text.startswith("cmd:"):

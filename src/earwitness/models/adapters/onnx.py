@@ -13,13 +13,12 @@ from earwitness.audio.signal import Audio
 from earwitness.features.encoders.base import probe_noise
 from earwitness.features.encoders.onnx_graph import Graph, graph_path
 from earwitness.models.adapters.base import Adapter
-from earwitness.models.adapters.huggingface import mean_prediction
+from earwitness.models.adapters.huggingface import TASKS, mean_prediction
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.notes import Note
 from earwitness.runtime.registry import build, known_name
 from earwitness.runtime.user_code import one_line
 
-_TASKS = ("multiclass", "multilabel", "regression")
 _ACTIVATIONS = {
     "none": (np.asarray, None),
     "softmax": (lambda logits: special.softmax(logits, axis=-1), "multiclass"),
@@ -37,6 +36,7 @@ class Onnx(Adapter):
 
     The other options override the keys of the same names in the file's metadata. `labels` is a
     text file with one a line. `activation` turns logits into probabilities, and implies a task.
+    Where nothing states one, its scores for noise do.
     """
 
     def __init__(
@@ -57,12 +57,13 @@ class Onnx(Adapter):
             known_name(activation, _ACTIVATIONS, what="activation")
         ]
         task = task or stated.get("task") or implied
-        self.task = task and known_name(task, _TASKS, what="task")
+        task = task and known_name(task, (*TASKS, "embedding"), what="task")
         try:
-            count = self._rows(probe_noise(_PROBE_SECONDS, self.sample_rate)).shape[1]
+            rows = self._rows(probe_noise(_PROBE_SECONDS, self.sample_rate))
         except Exception as error:  # its errors have no common type
             reason = Note("encoders.raised", name=name, cause=one_line(error))
             raise EarwitnessError(Note("encoders.probe_failed", reason=reason)) from error
+        self.task, count = task or _evident_task(rows), rows.shape[1]
         names = _read_labels(str(labels)) if labels else _parsed_labels(stated.get("labels", ""))
         self.label_names = names or [str(number) for number in range(count)]
         if names and len(names) != count:
@@ -76,6 +77,15 @@ class Onnx(Adapter):
     def _rows(self, samples: np.ndarray) -> np.ndarray:
         outputs = self._graph.run(samples, covered=1)
         return self._activation(np.vstack([first for first, *_ in outputs]))
+
+
+def _evident_task(rows: np.ndarray) -> str | None:
+    """What scores show of themselves. Logits, several numbers and embeddings look alike."""
+    if rows.shape[1] == 1:
+        return "regression"
+    if rows.min() < 0 or rows.max() > 1:
+        return None
+    return "multiclass" if np.allclose(rows.sum(axis=1), 1, atol=0.01) else "multilabel"
 
 
 def _read_labels(path: str) -> list[str]:
