@@ -118,8 +118,9 @@ def tolerant_map[T, R](
     here = here or _nested() or (len(items) < 2 and isinstance(_pool.get(), LocalPool))
     pool = _pool.get()
     if worker_bytes and isinstance(pool, LocalPool):
-        # A GPU's memory is not known here, and one process keeps it busy.
-        pool = pool.fitting(worker_bytes) if chosen_device() == "cpu" else LocalPool(1)
+        # A GPU's memory is not known here, so only the user can ask for several copies on it.
+        several = chosen_device() == "cpu" or workers_requested()
+        pool = pool.fitting(worker_bytes) if several else LocalPool(1)
     return _map(functools.partial(attempt, function), items, description, None if here else pool)
 
 

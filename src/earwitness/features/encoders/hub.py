@@ -81,6 +81,18 @@ def on_device(network: Any) -> Any:
         raise EarwitnessError(Note("encoders.no_device", **facts)) from error
 
 
+@contextmanager
+def inference() -> Iterator[None]:
+    """Run a network in true float32. A GPU's convolutions would keep only 10 bits of it."""
+    import torch
+
+    convolutions: Any = torch.backends.cudnn.conv
+    with ExitStack() as undo, torch.inference_mode():
+        undo.callback(setattr, convolutions, "fp32_precision", convolutions.fp32_precision)
+        convolutions.fp32_precision = "ieee"
+        yield
+
+
 def ast_span(config: Any) -> int:
     """How many samples reach an Audio Spectrogram Transformer."""
     past_last_patch = (config.max_length - config.patch_size) % config.time_stride

@@ -42,7 +42,7 @@ class Network:
 
         shortest = round(_SHORTEST_SECONDS * self.extractor.sampling_rate)
         window, threads = fix_length(window, max(len(window), shortest)), torch.get_num_threads()
-        with _lock, torch.inference_mode():
+        with _lock, hub.inference():
             torch.set_num_threads(min(threads, job_count()))
             try:
                 return [state.cpu().numpy() for state in self.forward(window)]

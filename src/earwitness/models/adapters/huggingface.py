@@ -54,9 +54,7 @@ class HuggingFace(Adapter):
         return [mean_prediction(rows)]
 
     def _scores(self, samples: np.ndarray) -> np.ndarray:
-        import torch
-
-        with torch.inference_mode():
+        with hub.inference():
             inputs = self._extractor(samples, sampling_rate=self.sample_rate, return_tensors="pt")
             [logits] = self._network(**inputs.to(self._network.device)).logits.cpu()
         if self.task == "regression":
