@@ -1,15 +1,18 @@
-"""The accuracy figures of docs/default-system.md.
+"""The accuracy figures of docs/default-system.md and docs/pretrained.md.
 
-    EARWITNESS_TEST_DATA=DATA python benchmarks/accuracy.py [training] [split] [others] [large]
+    EARWITNESS_TEST_DATA=DATA python benchmarks/accuracy.py [SECTION...]
 
-DATA holds gtzan.csv, gtzan/ and splits/fault/. The spoken words need espeak-ng.
+The sections are training, split, others, large and joined. DATA holds gtzan.csv, gtzan/,
+splits/fault/, emodb.csv and emodb/. The spoken words need espeak-ng.
 """
 
 import csv
+import itertools
 import sys
 import tempfile
 import time
 import tracemalloc
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +28,7 @@ from earwitness.features.base import PooledSet, make_dims
 from earwitness.features.names import feature_set
 
 SEEDS = range(5)
+WHISPER = "hf:openai/whisper-base"
 UNEQUAL_COUNTS = (45, 25, 14, 10, 6)
 
 
@@ -52,6 +56,16 @@ class TwoPapers(PooledSet):
         first, second = (ew.extract(audio, p).values for p in (self.scattering, self.modulation))
         parts = first, np.log(second + 0.001)
         return np.concatenate([pool(part, axis=0) for part in parts for pool in (np.mean, np.std)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noise(PooledSet):
+    """An encoder at its worst."""
+
+    sample_rate, dims = 8000, make_dims(frequency_hz=np.nan, unit=range(512))
+
+    def row(self, samples):
+        return np.random.default_rng(zlib.crc32(samples)).normal(size=len(self.dims))
 
 
 def training_rows():
@@ -106,7 +120,7 @@ def compare(title, rows_for, features=("default", "mfcc")):
     )
     print(title)
     for name, column in zip(features, scores.T, strict=True):
-        print(f"  {getattr(name, 'name', name):12}{column.mean():5.1f}", end=" ")
+        print(f"  {getattr(name, 'name', name):32}{column.mean():5.1f}", end=" ")
         print(f"({column.min():.1f} to {column.max():.1f} over seeds)")
 
 
@@ -124,17 +138,32 @@ def split():
         print(f"  groups mixed: {result.random_partition}\n  {result.comparison[0]}")
 
 
-def others():
-    music = training_rows()
+def other_corpora():
+    """Each title with its rows. Their files last until all have been yielded."""
+    with (data_folder() / "emodb.csv").open(encoding="utf-8") as table:
+        rows = list(csv.DictReader(table))
+    yield "EmoDB", [(data_folder() / row["path"], row["label"], row["speaker"]) for row in rows]
     with tempfile.TemporaryDirectory() as folder:
         for title, recordings in {
             "spoken words": sounds.words(),
             "everyday sounds": sounds.everyday(),
-            "GTZAN training clips, 3 s": cut_to_three_seconds(music),
+            "GTZAN training clips, 3 s": cut_to_three_seconds(training_rows()),
         }.items():
-            rows = written(recordings, Path(folder, title))
-            compare(title, lambda seed, rows=rows: rows)
+            yield title, written(recordings, Path(folder, title))
+
+
+def others():
+    for title, rows in other_corpora():
+        compare(title, lambda seed, rows=rows: rows)
+    music = training_rows()
     compare("100 GTZAN training clips, unequal labels", lambda seed: unequal(music, seed))
+
+
+def joined():
+    features = "default", WHISPER, f"default+{WHISPER}"
+    features += (ew.join_features("default", Noise(name="noise")),)
+    for title, rows in itertools.chain([("GTZAN, training", training_rows())], other_corpora()):
+        compare(title, lambda seed, rows=rows: rows, features)
 
 
 def large():
@@ -165,7 +194,7 @@ def large():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (training, split, others, large)}
+    sections = {section.__name__: section for section in (training, split, others, large, joined)}
     if set(sys.argv[1:]) - set(sections):
         sys.exit(__doc__)
     for name in sys.argv[1:] or sections:
