@@ -222,6 +222,7 @@ RECORDS = [{"path": "007.wav", "label": 1}, {"path": "8.wav", "label": "y"}]
         ("t.csv", "owner_id,clip_id,label\n7,7,1\n7,8,y"),
         ("t.csv", ",clip,clip\nitem_id,label,title\n7,1,p\n8,y,q"),
         ("t.csv", ",clip,clip\n,label,title\nitem_id,,\n7,1,p\n8,y,q"),
+        ("t.csv", ",clip,clip\n\n,label,title\n \nitem_id,,\n7,1,p\n8,y,q"),
         ("t.csv", "007.wav,1\n8.wav,y"),
     ],
 )
@@ -252,6 +253,8 @@ def test_parquet_is_read_or_its_extra_is_named(opened, tmp_path, monkeypatch):
         "path,offset,duration\na.wav,0.5,0.5\na.wav,1,1.5",
         "path,start_ms,End (ms)\na.wav,500,1000\na.wav,1000,2500",
         "path,Start Time,Stop Time\na.wav,0:00:00.5,0:01\na.wav,0:01,00:02.5",
+        "path,start,end\na.wav,500 ms,1s\na.wav,1 sec,2.5 s",
+        "path;start;end\na.wav;0:00:00,500;0:01\na.wav;0:01;0:00:02,500",
         "path;start;end\na.wav;0,5;1\na.wav;1;2,5",
         "Begin File\tBegin Time (s)\tEnd Time (s)\tFile Offset (s)\n"
         "a.wav\t8.5\t9\t0.5\na.wav\t9\t10.5\t1",

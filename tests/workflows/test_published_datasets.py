@@ -142,6 +142,7 @@ def test_every_command_opens_with_its_reading_and_none_speaks_of_music(cli, tmp_
         [page] = (out / arguments[0]).glob("*.html")
         words = said + re.sub(r"<style.*?</style>|<[^>]*>", "", page.read_text(), flags=re.DOTALL)
         assert not re.findall(r"\b(?:artist|music|song|genre)", words, re.IGNORECASE)
+    assert ew.Corpus.open(out / "inspect" / "corpus.csv").artists == (None,) * 24
 
 
 def test_tags_that_run_on_in_further_cells(tmp_path):

@@ -15,7 +15,8 @@ _QUOTED = re.compile(r"'[^']+'\s*[,;|]\s*'")
 _ENTRY = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,;|]+))""")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _INDICATORS = {"1": True, "true": True, "0": False, "false": False, "": False}
-_CLOCK = re.compile(r"(\d+:){1,2}\d+(\.\d*)?")
+_CLOCK = re.compile(r"(\d+:){1,2}\d+([.,]\d*)?")
+_TIME = re.compile(r"(.*\d)\s*(ms|s|secs?|seconds)")
 
 
 def escape_cell(text: str) -> str:
@@ -111,7 +112,10 @@ def seconds_in(cell: str, unit: float = 1.0) -> float:
     (1.5, 3723.5)
     """
     if _CLOCK.fullmatch(cell):
-        return sum(float(part) * 60**at for at, part in enumerate(reversed(cell.split(":"))))
+        parts = cell.replace(",", ".").split(":")
+        return sum(float(part) * 60**at for at, part in enumerate(reversed(parts)))
+    if found := _TIME.fullmatch(cell):
+        cell, unit = found[1], 0.001 if found[2] == "ms" else 1.0
     return round(number_in(cell) * unit, 9)
 
 

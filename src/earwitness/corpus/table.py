@@ -124,8 +124,9 @@ def _roles(header: list[str], named: Named) -> set[str]:
 
 
 def _headers(rows: list[list[str]], named: Named) -> Iterator[_Header]:
-    for at, height in itertools.product(range(len(rows)), range(1, _HEADER_ROWS + 1)):
-        block = rows[at : at + height]
+    places = [at for at, row in enumerate(rows) if "".join(row).strip()]
+    for at, height in itertools.product(range(len(places)), range(1, _HEADER_ROWS + 1)):
+        block = [rows[place] for place in places[at : at + height]]
         if len(block) < height or any(is_audio_name(cell.strip()) for row in block for cell in row):
             continue
         stacks = [list(filter(None, each)) for each in itertools.zip_longest(*block, fillvalue="")]
@@ -138,7 +139,8 @@ def _headers(rows: list[list[str]], named: Named) -> Iterator[_Header]:
         if "path" in roles or {"start", "end"} <= roles:
             # Below a header of several rows, a last one may name the first column alone.
             lone_last = height > 1 and _width(block[-1]) == 1
-            yield _Header((len(roles), lone_last, -height, _width(header)), header, at + height)
+            score = len(roles), lone_last, -height, _width(header)
+            yield _Header(score, header, places[at + height - 1] + 1)
 
 
 def _stand_in(rows: list[list[str]], path: Path) -> Iterator[_Header]:

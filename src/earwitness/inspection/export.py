@@ -84,7 +84,9 @@ def _rows(result: Inspection, survey: Survey) -> list[list[object]]:
         names.append(prefix + survey.items[inside[0]].audio_hash[:12])
     others = {size.label.casefold() for size in result.labels}
     origin = "artist"
-    if any(each.origin.source for each in survey.items):  # not to be read back as artists
+    # Speakers, sites and the like must not be read back as artists, whose spellings join.
+    found = not any(each.origin.artist for each in survey.items)
+    if any(each.origin.source or (found and each.origin.links) for each in survey.items):
         origin = "speaker" if survey.group_name == "speaker" else "given_group"
     rows: list[dict[str, object]] = []
     for each in result.recordings:
