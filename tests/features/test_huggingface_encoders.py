@@ -9,6 +9,7 @@ import pytest
 
 import earwitness as ew
 from earwitness.features.encoders import huggingface
+from earwitness.features.encoders.huggingface import heard
 from earwitness.features.encoders.networks import Network
 from earwitness.features.names import feature_set
 
@@ -19,10 +20,11 @@ AST = "audio-spectrogram-transformer"
 
 
 def sound(seconds, rate=16000):
-    """A chirp in noise, at the level to which every excerpt is brought."""
+    """A chirp in noise, with loud ends so that none of it is trimmed."""
     times = np.arange(round(seconds * rate)) / rate
     samples = np.sin(900 * times**2) + np.random.default_rng(0).normal(0, 0.2, len(times))
-    return (0.1 * samples / np.sqrt(np.mean(samples**2))).astype(np.float32)
+    samples[[0, -1]] = 2
+    return (0.1 * samples).astype(np.float32)
 
 
 def pooled(states):
@@ -33,8 +35,8 @@ def ours(source, samples, rate=16000):
     return ew.extract(ew.Audio(samples, rate), f"hf:{source}").values[0]
 
 
-def theirs(network, extractor, samples):
-    inputs = extractor(samples, sampling_rate=16000, return_tensors="pt")
+def theirs(network, extractor, samples, part=slice(None)):
+    inputs = extractor(heard(samples, 16000)[part], sampling_rate=16000, return_tensors="pt")
     with torch.no_grad():
         states = network.eval()(inputs[network.main_input_name], output_hidden_states=True)
     return [each[0] for each in states.hidden_states]
@@ -94,7 +96,7 @@ def test_a_long_excerpt_is_pooled_over_all_frames_of_its_windows(kind, tmp_path)
     network, extractor = save_tiny(kind, tmp_path)
     span = 162_800 if kind == AST else 160_000  # AST's 101 columns of patches see 1,016 frames
     samples = sound(15)
-    first, last = (theirs(network, extractor, part) for part in (samples[:span], samples[-span:]))
+    first, last = (theirs(network, extractor, samples, part) for part in np.s_[:span, -span:])
     states = map(torch.cat, zip(first, last, strict=True))
     np.testing.assert_allclose(ours(tmp_path, samples), pooled(states), atol=1e-3)
 
@@ -123,7 +125,7 @@ def test_clap_gives_its_stages_and_the_librarys_embedding(fused, tmp_path, quick
     extractor.save_pretrained(tmp_path)
     samples = sound(3, 48000)
     with torch.no_grad():
-        inputs = extractor(samples, sampling_rate=48000, return_tensors="pt")
+        inputs = extractor(heard(samples, 48000), sampling_rate=48000, return_tensors="pt")
         [expected] = network.audio_projection(network.audio_model(**inputs).pooler_output)
     found = ew.extract(ew.Audio(samples, 48000), f"hf:{tmp_path}")
     assert (np.bincount(found.dims["block"]) // 2).tolist() == [4, 8, 16, 32, 32, 6]
@@ -138,6 +140,14 @@ def test_a_row_depends_on_no_other_clip_nor_on_the_level(kind, tmp_path):
     assert np.isfinite(rows).all()
     assert np.array_equal(rows[0], ours(tmp_path, clips[0]))
     np.testing.assert_allclose(rows[3], rows[0], atol=1e-3)
+
+
+def test_silent_ends_and_infrasound_do_not_reach_the_network(tmp_path):
+    save_tiny("wav2vec2", tmp_path)
+    plain = np.random.default_rng(0).normal(0, 0.1, 32000).astype(np.float32)
+    rumble = 0.3 * np.hanning(32000) * np.sin(2 * np.pi * 10 * np.arange(32000) / 16000)
+    for changed in (np.pad(plain, (32000, 999)), plain + rumble):
+        np.testing.assert_allclose(ours(tmp_path, changed), ours(tmp_path, plain), atol=0.01)
 
 
 def test_the_cache_follows_the_weights_and_not_their_folder(tmp_path, music, monkeypatch):

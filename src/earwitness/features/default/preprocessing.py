@@ -11,18 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from earwitness.audio.arrays import joined
-from earwitness.audio.filters import highpass
-from earwitness.audio.level import amplitude, peak, rms, with_rms
+from earwitness.audio.level import amplitude, rms, with_rms
 from earwitness.audio.signal import Audio, Stream
 from earwitness.features.modulation.constant_q import ConstantQ
+from earwitness.features.trimming import audible_part
 
 SAMPLE_RATE = ConstantQ.sample_rate
 FRAME_RATE = SAMPLE_RATE / ConstantQ.hop
 BINS, OCTAVE_BINS = 270, 36
 
-_DIGITAL_SILENCE_DB, _QUIET_DB = -100, -40  # against the largest sample
 _SHORTEST = 2048  # samples
-_SEARCH_STEP = 8192  # samples
 _SLOW_STEP = 4  # frames
 _FLOOR_POWER_A_HZ = 1.2436e-6  # what white noise of deviation 1 reads in a bin, over its frequency
 _DEAD_ZONE = 0.02  # of the floor's power: an empty band reads exactly 0 in every recording
@@ -47,10 +45,7 @@ def preprocess(
     samples: np.ndarray, *, floor_db: float, high_hz: float, least_rms: float = 0
 ) -> Clip:
     """The floor lies `floor_db` under the excerpt's level, or under `least_rms` if that is more."""
-    # Zeros go before the filter, which would ring into them. Quiet ends go after it, so that an
-    # offset or a rumble cannot pass for sound.
-    audio = _trimmed(Audio.unchecked(samples, SAMPLE_RATE), _DIGITAL_SILENCE_DB)
-    audio = _trimmed(highpass(audio), _QUIET_DB)
+    audio = audible_part(Audio.unchecked(samples, SAMPLE_RATE))
     level = rms(audio)
     audio = with_rms(audio, amplitude(-floor_db) * (level / least_rms if level < least_rms else 1))
     if len(audio.samples) < _SHORTEST:
@@ -78,18 +73,3 @@ def log_magnitude(power: np.ndarray) -> np.ndarray:
     np.log(np.maximum(values, 1, out=values), out=values)
     values *= 0.5
     return values
-
-
-def _trimmed(audio: Audio, threshold_db: float) -> Audio:
-    samples, threshold = audio.samples, amplitude(threshold_db) * peak(audio)
-    start, end = (_quiet_count(each, threshold) for each in (samples, samples[::-1]))
-    return audio.with_samples(samples[start : len(samples) - end])
-
-
-def _quiet_count(samples: np.ndarray, threshold: float) -> int:
-    """How many samples pass before the first above the threshold, or 0 if none is."""
-    for start in range(0, len(samples), _SEARCH_STEP):
-        above = np.abs(samples[start : start + _SEARCH_STEP]) > threshold
-        if above.any():
-            return start + int(above.argmax())
-    return 0

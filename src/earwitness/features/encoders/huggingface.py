@@ -13,6 +13,7 @@ from earwitness.audio.signal import Audio
 from earwitness.features.encoders import hub
 from earwitness.features.encoders.base import Encoder, Layers, files_hash, windows
 from earwitness.features.encoders.networks import NETWORKS, Network
+from earwitness.features.trimming import audible_part
 from earwitness.runtime.cache import Arrays, cache_key, cached
 from earwitness.runtime.errors import EarwitnessError
 from earwitness.runtime.notes import Note
@@ -24,7 +25,10 @@ _TORCH_BYTES = 10**9  # its libraries, and one window's activations
 
 @dataclass(frozen=True, kw_only=True)
 class HuggingFaceEncoder(Encoder):
-    """It hears each excerpt at one level, in windows of about 10 s."""
+    """It hears each excerpt's audible part at one level, in windows of about 10 s.
+
+    Pooled over silence too, two seconds of it cost Whisper a fifth of its accuracy on EmoDB.
+    """
 
     sha256: str  # of its weights and settings
     revision: str | None  # the commit on the Hub, or None for a folder
@@ -32,7 +36,8 @@ class HuggingFaceEncoder(Encoder):
 
     kind = "hf"
     options = ("revision",)
-    discards = ("gain", "level")
+    version = 2
+    discards = ("infrasound", "gain", "level", "silence")
 
     @classmethod
     def open(cls, given: str, revision: str | None = None, **_: Any) -> Self:
@@ -69,11 +74,15 @@ class HuggingFaceEncoder(Encoder):
 
     def encode(self, samples: np.ndarray) -> Iterator[Layers]:
         network = self._network()
-        audio = with_rms(Audio.unchecked(samples, self.sample_rate), amplitude(_LEVEL_DB))
-        return map(network.layers, windows(audio.samples, network.span))
+        return map(network.layers, windows(heard(samples, self.sample_rate), network.span))
 
     def _network(self) -> Network:
         return _loaded(self.source, self.revision, self.sha256, chosen_device())
+
+
+def heard(samples: np.ndarray, sample_rate: int) -> np.ndarray:
+    audio = audible_part(Audio.unchecked(samples, sample_rate))
+    return with_rms(audio, amplitude(_LEVEL_DB)).samples
 
 
 def _place(source: str, folder: Path) -> dict[str, Any]:
