@@ -68,3 +68,8 @@ def test_a_perfect_confound_is_said_to_be_beyond_the_score():
     assert [(each.column, each.worst, each.disagreeing) for each in found] == [("site", None, None)]
     [alarm] = alarms(found, 0.25)
     assert "cannot tell" in alarm
+
+
+def test_values_that_training_never_met_are_no_confound():
+    found = scores_by(ROWS >= 0, trained=400, site=LABELS + ROWS // 400 * 4)
+    assert list(alarms(found, 0.25)) == []

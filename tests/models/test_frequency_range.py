@@ -122,12 +122,13 @@ def test_ultrasonic_recordings_are_neither_duplicates_nor_lumped_together(bats):
 
 
 def test_every_command_follows_the_sound_and_the_model_remembers(bats, tmp_path):
-    result = ew.run(bats, properties=[], limit=18, audio=False)
+    result = ew.run(bats, properties="cutoff", limit=18, audio=False)
     assert result.evaluate.balanced_accuracy == 1
     assert result.evaluate.notes[0].kind == "range.followed"
     assert ew.inspect(bats, audio=False).notes[0].kind == "range.followed"
     assert [each.intervention for each in result.audit.probes] == ["ultrasound", "bandwidth"]
-    assert result.audit.failures() == []
+    assert result.audit.failures("shortcuts") == []
+    assert result.audit.shortcuts[0].verdict == "not-applicable"
 
     ew.train(bats).save(tmp_path / "model")
     model = ew.load_model(tmp_path / "model")

@@ -64,6 +64,8 @@ def score_columns(
         }
         worst = min(ranks, key=ranks.__getitem__, default=None)
         predicts, rare = _association(survey, cells, known, seed)
+        if 2 * np.isin(own[filled], cells[known]).sum() < filled.sum():
+            predicts = None  # values that are new in the test cannot have been learned
         odd = rare[tested]
         disagreeing = _subset(scored, odd, filled & ~odd, tail) if predicts and odd.any() else None
         found.append(ColumnScores(name, values, worst, predicts, disagreeing))

@@ -1,6 +1,7 @@
 """Where a low-pass, a codec or a sample rate ends the spectrum. Treble that fades is content."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from earwitness.properties.spectra import BIN_HZ, fine_spectrogram
 
 _STRIP_HZ, _LOWEST_HZ = 50, 800
 _CLIFF_DB = 25
+_UNDER_FLOOR_DB = 10
 _WITHIN_HZ, _WITHIN_SHARE = 500, 0.2  # the second lets a gentle resampler count
 _NARROWER = 0.93
 
@@ -23,6 +25,7 @@ class Cutoff(Property):
     name = "cutoff"
     noun = "bandwidth"
     unit = "Hz"
+    version: ClassVar[int] = 2
 
     def measure(self, audio: Audio) -> np.ndarray:
         power, width = fine_spectrogram(audio).mean(axis=0), round(_STRIP_HZ / BIN_HZ)
@@ -32,12 +35,12 @@ class Cutoff(Property):
         reach = np.maximum(_WITHIN_HZ // _STRIP_HZ, _WITHIN_SHARE * strips).astype(int)
         # The median of the strips before, so that the last partial of a note is no cliff.
         before = np.median(levels[strips[:, None] - np.arange(7)], axis=1)
-        cliffs = np.flatnonzero(
-            before - rest[np.minimum(strips + reach, len(rest) - 1)] >= _CLIFF_DB
-        )
-        if not len(cliffs):
-            return np.array([audio.sample_rate / 2])
-        return np.array([float(_STRIP_HZ * np.argmax(rest <= before[cliffs[0]] - _CLIFF_DB))])
+        after = rest[np.minimum(strips + reach, len(rest) - 1)]
+        for at in np.flatnonzero(before - after >= _CLIFF_DB):
+            # Past a narrow call, as a bat's, the spectrum only returns to the floor below it.
+            if np.median(levels[: strips[at]]) - np.median(levels[strips[at] :]) >= _UNDER_FLOOR_DB:
+                return np.array([float(_STRIP_HZ * np.argmax(rest <= before[at] - _CLIFF_DB))])
+        return np.array([audio.sample_rate / 2])
 
     def can_impose(self, own: np.ndarray, other: np.ndarray) -> bool:
         return bool(other[0] < _NARROWER * own[0])

@@ -36,6 +36,7 @@ def section(result: Analysis, audio: bool) -> Markup:
 
 
 def show(result: Analysis) -> None:
+    terminal.show_layout(result.layout)
     terminal.say(
         f"{result.features}: {counted(len(result.dimension_scores), 'dimension')}, trained on "
         f"{counted(result.trained_on, 'recording')} and tested on {result.tested_on:,}.",
