@@ -15,7 +15,7 @@ from collections import Counter
 
 import numpy as np
 
-from earwitness.auditing.effects import AuditSet
+from earwitness.auditing.effects import Answers, AuditSet
 from earwitness.auditing.transplants import FIRST_LOOK, WORST_LABEL_LOOK, worth_a_second_look
 from earwitness.auditing.verdicts import ADVERSE, judge, judge_shortcut
 
@@ -57,11 +57,11 @@ def simulate(random, *, drop, groups, shaken=SHAKEN):
             random.random(len(labels)) < group_chances(random, [chance, 1 - chance], groups)[:, 0]
             for chance in (harm, aid)
         )
-        return np.where(np.where(right, ~harmed, helped), labels, wrong)
+        return Answers.of_labels(before, np.where(np.where(right, ~harmed, helped), labels, wrong))
 
     afters = {str(index): after(drop if index == 0 else 0) for index in range(INTERVENTIONS)}
     audited = AuditSet(labels, members, seed=int(random.integers(2**31)))
-    return [found.verdict for found in judge(audited, before, before, afters).values()]
+    return [found.verdict for found in judge(audited, before, before != before, afters).values()]
 
 
 def rates(*, drop, groups=40, shaken=SHAKEN, audits=1000, seed=0):

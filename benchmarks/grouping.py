@@ -16,9 +16,12 @@ from earwitness.audio.encode import encode
 from earwitness.corpus.split import split_into_folds
 from earwitness.corpus.survey import survey
 from earwitness.evaluation.cross_validation import out_of_fold
-from earwitness.inspection.cues import families, find_cues
+from earwitness.inspection.cues import find_cues
+from earwitness.inspection.measures import measure_families
+from earwitness.learning.contrasts import Contrast
 from earwitness.models.extraction import extract_corpus
 from earwitness.models.system import System
+from earwitness.properties.names import choose_properties
 from earwitness.workflows.synthesiser import STYLES, Band, play
 
 
@@ -70,7 +73,9 @@ def compare(name, corpus, seeds):
 def false_cues(corpus, trials=200):
     """The share of corpora with any cue, once labels are shuffled among the groups."""
     found = survey(corpus)
-    measures = families(found.items)
+    measures = measure_families(
+        found.items, np.arange(len(found.items)), choose_properties(None), Contrast()
+    )
     groups = np.array([each.group for each in found.items])
     labels = np.array(corpus.labels)[np.unique(groups, return_index=True)[1]]
     rng = np.random.default_rng(0)

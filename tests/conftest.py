@@ -9,6 +9,8 @@ from hypothesis import settings
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 
+NOTES = {"low": 250, "middle": 600, "high": 1300}
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
@@ -53,4 +55,31 @@ def music(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("corpus") / "music"
     make_corpus(folder, tracks=2, seconds=3, faults=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chords(tmp_path_factory):
+    """120 clips of 40 sites. Any of three notes sound over noise, beside one more.
+
+    `tags.csv` names the notes, and `numbers.csv` has the pitch of the other.
+    """
+    import numpy as np
+    from scipy.io import wavfile
+
+    folder, rng = tmp_path_factory.mktemp("chords"), np.random.default_rng(0)
+    times, tags, numbers = np.arange(8000) / 8000, ["path,tags,group"], ["path,pitch,group"]
+    for number in range(120):
+        notes = {name: hz for name, hz in NOTES.items() if rng.random() < 0.4}
+        pitch = rng.uniform(2000, 3400)
+        hz = [*(each * rng.uniform(0.9, 1.1) for each in notes.values()), pitch]
+        waves = [rng.uniform(0.05, 0.15) * np.sin(2 * np.pi * each * times) for each in hz]
+        # Steady tones would be taken for copies of one another.
+        waves = [each * np.interp(8 * times, range(9), rng.uniform(0.3, 1.7, 9)) for each in waves]
+        samples = sum(waves) + 0.01 * rng.normal(size=len(times))
+        wavfile.write(folder / f"{number}.wav", 8000, samples.astype(np.float32))
+        tags.append(f"{number}.wav,{'; '.join(notes)},site {number // 3}")
+        numbers.append(f"{number}.wav,{pitch:.1f},site {number // 3}")
+    (folder / "tags.csv").write_text("\n".join(tags))
+    (folder / "numbers.csv").write_text("\n".join(numbers))
     return folder

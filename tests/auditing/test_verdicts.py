@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from earwitness.auditing.effects import AuditSet, chance_p
+from earwitness.auditing.effects import Answers, AuditSet, chance_p
 from earwitness.auditing.verdicts import judge
 
 LABELS = np.arange(200) % 4
@@ -18,7 +18,8 @@ def wrong(answers, where):
 
 
 def judged(after, *, audited=AUDITED, before=LABELS, sham=None):
-    return judge(audited, before, before if sham is None else sham, {"it": after})["it"]
+    sham_flips = before != (before if sham is None else sham)
+    return judge(audited, before, sham_flips, {"it": Answers.of_labels(before, after)})["it"]
 
 
 def test_no_flips_are_clear_within_the_binomial_limit():

@@ -30,7 +30,7 @@ def test_a_row_with_no_scores_has_no_answer_and_no_credit():
     task = Multiclass(("a", "b"))
     answers = task.answers(Scores.stack([Scores.of({"b": -1e300}), NO_SCORES, Scores.of({"a": 0})]))
     assert answers.tolist() == ["b", None, "a"]
-    assert task.credit(task.targets("bab"), answers).tolist() == [1, 0, 0]
+    assert task.credit(task.targets("bab"), answers, np.arange(3)).tolist() == [1, 0, 0]
 
 
 @pytest.mark.parametrize(

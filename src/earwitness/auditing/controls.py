@@ -1,6 +1,7 @@
 """Checks that come before any verdict: a broken model would pass every test."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from earwitness.auditing.effects import ALPHA, FEW_GROUPS, chance_p
 from earwitness.auditing.result import Sham
 from earwitness.auditing.verdicts import CLEAR_BELOW
 from earwitness.interventions.names import intervention
-from earwitness.learning.task import NO_ANSWER
 from earwitness.runtime.notes import Note
 
 REPEATS = 5
@@ -17,29 +17,32 @@ _FEW_SHAMS = 10  # for a model that draws no random numbers, a few recordings ch
 
 
 def with_sham(measure: Callable[..., Baseline]) -> tuple[Baseline, np.ndarray, Sham]:
-    """The baseline and the sham's answers. Where they differ, both are means of several calls."""
+    """The baseline and the sham's flips. Where they differ, both are means of several calls."""
     baseline = measure()
     sham, flipped = _run_sham(baseline)
     alone = flipped
     if alone and not baseline.models[0].deterministic:
         baseline = measure(repeats=REPEATS)
         sham, flipped = _run_sham(baseline)
-    return baseline, sham.answers, Sham(int(sham.changed.sum()), flipped, baseline.repeats, alone)
+    return (
+        baseline,
+        sham.flips & sham.answered,
+        Sham(int(sham.changed.sum()), flipped, baseline.repeats, alone),
+    )
 
 
 def why_no_verdicts(baseline: Baseline) -> Note | None:
     """The reason that this model's answers say nothing, if there is one."""
-    audited, answers = baseline.audit_set, baseline.answers
-    given, labels = sorted(set(answers)), audited.task.labels
+    audited, answers, heard = baseline.audit_set, baseline.answers, baseline.heard
     facts = {"count": len(answers), "causes": Note("auditing.usual_causes")}
-    if labels and set(given).isdisjoint(labels):
-        name = baseline.items[answers.tolist().index(given[0])].name
-        return Note("auditing.only_foreign", given=given, name=name, labels=labels)
-    if len(given) == 1:
-        return Note("auditing.one_answer", label=given[0], **facts)
+    if audited.by_scores:
+        if not np.ptp(heard.shift(heard.scores).before, axis=0).any():
+            return Note("auditing.same_scores", **facts)
+    elif reason := _of_labels(baseline, facts):
+        return reason
     if audited.targets is None:
         return None
-    if not audited.strata.any():
+    if (audited.targets == audited.targets[:1]).all():
         return Note("auditing.one_label")
     if chance_p(audited, answers) < ALPHA:
         return None
@@ -47,15 +50,28 @@ def why_no_verdicts(baseline: Baseline) -> Note | None:
     return Note("auditing.at_chance", score=audited.score(answers), chance=chance, **facts)
 
 
+def _of_labels(baseline: Baseline, facts: dict[str, Any]) -> Note | None:
+    said = baseline.heard.outputs.predictions(baseline.heard.scores)
+    given, labels = sorted(set(said)), baseline.audit_set.task.labels
+    if labels and set(given).isdisjoint(labels):
+        name = baseline.items[said.index(given[0])].name
+        return Note("auditing.only_foreign", given=given, name=name, labels=labels)
+    return Note("auditing.one_answer", label=given[0], **facts) if len(given) == 1 else None
+
+
 def caveats(baseline: Baseline) -> Iterator[Note]:
     """What limits every verdict."""
     audited = baseline.audit_set
-    pairs = zip(baseline.answers, baseline.items, strict=True)
-    foreign = sorted((item.name, said) for said, item in pairs if said not in audited.task.labels)
-    if foreign and audited.task.labels:
-        yield Note(
-            "evaluation.foreign", count=len(foreign), name=foreign[0][0], label=foreign[0][1]
-        )
+    outputs, labels = baseline.heard.outputs, audited.task.labels
+    if outputs.misfit:
+        yield Note("auditing.labels_unused", cause=" ".join(outputs.misfit.splitlines()))
+    yield from outputs.notes()
+    if labels and audited.task.name == "multiclass":
+        pairs = zip(baseline.answers, baseline.items, strict=True)
+        if foreign := sorted((item.name, said) for said, item in pairs if said not in labels):
+            yield Note(
+                "evaluation.foreign", count=len(foreign), name=foreign[0][0], label=foreign[0][1]
+            )
     if audited.few_groups:
         yield Note("auditing.few_groups", least=FEW_GROUPS, groups=len(np.unique(audited.groups)))
     if failures := baseline.failures:
@@ -67,5 +83,4 @@ def _run_sham(baseline: Baseline) -> tuple[Response, float]:
     few = np.arange(len(baseline.items)) < _FEW_SHAMS
     trial = Trial(intervention("sham"), few if baseline.models[0].deterministic else None)
     [sham] = baseline.run([trial], description="Running the sham")
-    flips = (sham.answers != baseline.answers) & (sham.answers != NO_ANSWER)
-    return sham, float(flips[sham.changed].mean())
+    return sham, float((sham.flips & sham.answered)[sham.changed].mean())

@@ -7,7 +7,6 @@ from earwitness.auditing.examples import example
 from earwitness.auditing.result import Search
 from earwitness.evaluation.intervals import balanced_mean
 from earwitness.interventions.names import intervention
-from earwitness.learning.task import NO_ANSWER
 from earwitness.runtime.progress import progress
 
 TRIES = ("random-eq", "random-eq", "random-tempo") * 4
@@ -24,12 +23,8 @@ def deflate_and_inflate(baseline: Baseline, *, audio: bool) -> Search:
         for draw, name in enumerate(TRIES):
             trial = Trial(intervention(name), ~turned, draw=draw)
             [response] = baseline.run([trial], description=name)
-            now = ((audited.credit(response.answers) == 1) != right) & (
-                response.answers != NO_ANSWER
-            )
-            cases += [
-                (trial, index, response.answers[index]) for index in np.flatnonzero(now).tolist()
-            ]
+            now = ((audited.credit(response.answers) == 1) != right) & response.answered
+            cases += [(trial, index, response) for index in np.flatnonzero(now).tolist()]
             turned |= now
             deflated.append(balanced_mean(right & ~turned, audited.strata))
             inflated.append(balanced_mean(right | turned, audited.strata))

@@ -25,15 +25,16 @@ class AuditSet:
     unanswered: int = 0  # further recordings, which got no answer even untouched
     rounds: int = 1  # how many times the same recordings follow one another
     task: Task = field(default_factory=Multiclass)
+    by_scores: bool = False  # whether an answer flips as its scores move, and not as its label does
 
     @cached_property
     def strata(self) -> np.ndarray:
         assert self.targets is not None
-        return self.task.strata(self.targets)
+        return self.task.classes(self.targets)
 
-    def credit(self, answers: np.ndarray) -> np.ndarray:
+    def credit(self, answers: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         assert self.targets is not None
-        return self.task.credit(self.targets, answers)
+        return self.task.credit(self.targets[rows], answers[rows], self.groups[rows])
 
     def score(self, answers: np.ndarray) -> float:
         return balanced_mean(self.credit(answers), self.strata)
@@ -47,6 +48,19 @@ class AuditSet:
         """What the tests take as independent: groups, or recordings where groups are few."""
         recordings = np.arange(len(self.groups)) % (len(self.groups) // self.rounds)
         return recordings if self.few_groups else self.groups
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The task's answers under a change. One that gives way to a failure has flipped."""
+
+    answers: np.ndarray
+    flips: np.ndarray
+    answered: np.ndarray
+
+    @classmethod
+    def of_labels(cls, before: np.ndarray, after: np.ndarray) -> Answers:
+        return Answers(after, after != before, after != NO_ANSWER)
 
 
 @dataclass(frozen=True)
@@ -84,20 +98,24 @@ def measure_drop(audited: AuditSet, before: np.ndarray, after: np.ndarray) -> Dr
     >>> round(found.drop, 2), found.p_value < 0.001
     (0.5, True)
     """
-    answered = (before != NO_ANSWER) & (after != NO_ANSWER)
-    if audited.targets is None or not answered.any():
+    if audited.targets is None:
+        return Drop()
+    if not (answered := audited.task.answered(before) & audited.task.answered(after)).any():
         return Drop()
     strata, units, groups = (
         audited.strata[answered],
         audited.units[answered],
         audited.groups[answered],
     )
-    was_right, is_right = audited.credit(before)[answered], audited.credit(after)[answered]
+    was_right, is_right = audited.credit(before, answered), audited.credit(after, answered)
+    if np.isnan(was_right).any():  # the targets that are left do not vary
+        return Drop()
     weights, losses = label_weights(strata), was_right - is_right
     differences = unit_sums(weights * losses, units)
     over_groups, over_units = (
         BalancedMean(losses, strata, keys, bounds=(-1, 1)) for keys in (groups, units)
     )
+    by_group = unit_sums(losses, groups) / unit_sums(np.ones(len(groups)), groups)
     return Drop(
         before=float(weights @ was_right),
         after=float(weights @ is_right),
@@ -107,9 +125,8 @@ def measure_drop(audited: AuditSet, before: np.ndarray, after: np.ndarray) -> Dr
         error=over_units.standard_error,
         p_value=sign_flip_p(differences, seed=audited.seed),
         smallest_p=smallest_p(differences),
-        worst_group_drop=float(
-            np.max(unit_sums(losses, groups) / unit_sums(np.ones(len(groups)), groups))
-        ),
+        # Other metrics are no mean of what each group scores by itself.
+        worst_group_drop=float(by_group.max()) if audited.task.name == "multiclass" else math.nan,
     )
 
 
@@ -120,10 +137,8 @@ def corrected_p(drops: Sequence[Drop]) -> list[float]:
 
 
 def measure_flips(
-    audited: AuditSet, before: np.ndarray, after: np.ndarray, sham: np.ndarray, *, tests: int = 1
+    audited: AuditSet, flips: np.ndarray, sham_flips: np.ndarray, *, tests: int = 1
 ) -> Flips:
-    """Count changed answers. An answer that gives way to a failure has changed."""
-    flips, sham_flips = after != before, sham != before
     excess, alike = flips.astype(float) - sham_flips, np.zeros(len(flips), int)
     bounds = (-1 if sham_flips.any() else 0, 1)
     over_groups, over_units = (
@@ -141,11 +156,6 @@ def measure_flips(
 
 def chance_p(audited: AuditSet, answers: np.ndarray) -> float:
     """The p-value that the answers beat the same answers handed out at random."""
-    weights = label_weights(audited.strata)
-    given, which = np.unique(answers, return_inverse=True)
-    by_luck = sum(
-        share * audited.credit(np.full(len(answers), answer, object))
-        for answer, share in zip(given, np.bincount(which, weights), strict=True)
-    )
-    gains = weights * (audited.credit(answers) - by_luck)
+    assert audited.targets is not None
+    gains = audited.task.lead(audited.targets, answers)
     return sign_flip_p(unit_sums(gains, audited.units), seed=audited.seed)

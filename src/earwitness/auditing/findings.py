@@ -24,7 +24,7 @@ def judge_interventions(
     baseline: Baseline, sham: np.ndarray, responses: Mapping[str, Response]
 ) -> dict[str, Judgement]:
     """Those that changed any audio."""
-    applied = {name: each.answers for name, each in responses.items() if each.changed.any()}
+    applied = {name: each for name, each in responses.items() if each.changed.any()}
     return judge(baseline.audit_set, baseline.answers, sham, applied)
 
 
@@ -52,10 +52,14 @@ def make_findings(
 
     def rank(name: str) -> tuple[int, float, float]:
         drop, flips = judged[name].drop, judged[name].flips
-        return VERDICTS.index(verdict(name)), -np.nan_to_num(drop.drop), -flips.flipped
+        return (
+            VERDICTS.index(verdict(name)),
+            -np.nan_to_num(drop.drop) * (verdict(name) != "unstable"),
+            -flips.flipped,
+        )
 
     ranked = sorted(changes, key=rank)
-    flips = {name: ranked_flips(baseline, responses[name].answers)[:_EXAMPLES] for name in ranked}
+    flips = {name: ranked_flips(baseline, responses[name])[:_EXAMPLES] for name in ranked}
     # Each finding has a first sound before any has a second.
     turns = [(name, at) for at in range(_EXAMPLES) for name in ranked if at < len(flips[name])]
     sounded = turns[:_MOST_SOUNDS] if audio else []
@@ -63,7 +67,8 @@ def make_findings(
     system = baseline.models[0].system
 
     def finding(name: str) -> Finding:
-        change, judgement, answers = changes[name], judged[name], responses[name].answers
+        change, judgement, response = changes[name], judged[name], responses[name]
+        shift = baseline.heard.shift(response.scores)
         drop, measured = judgement.drop, not math.isnan(judgement.drop.drop)
         at_fault = judgement.verdict == "sensitive" or (
             judgement.verdict == "unstable" and not judgement.failed
@@ -81,6 +86,8 @@ def make_findings(
             p_value=judgement.corrected_p,
             flipped=judgement.flips.flipped,
             extra_flips=Estimate(judgement.flips.excess, judgement.flips.interval),
+            score_shift=shift.overall,
+            shifts=shift.by_label(),
             tier=change.tier,
             description=change.description,
             parameters=change.parameters() if change.registered else {},
@@ -92,7 +99,7 @@ def make_findings(
             if at_fault
             else _how_to_decide(judgement, available),
             examples=tuple(
-                example(baseline, Trial(change), index, answers[index], audio=(name, at) in sounded)
+                example(baseline, Trial(change), index, response, audio=(name, at) in sounded)
                 for at, index in enumerate(flips[name])
             ),
         )
@@ -115,7 +122,8 @@ def make_probe(baseline: Baseline, name: str, change: Intervention, response: Re
         parameters=change.parameters() if change.registered else {},
         after=after,
         survives=survives,
-        flipped=float(np.mean(response.answers != baseline.answers)),
+        flipped=float(response.flips.mean()),
+        score_shift=baseline.heard.shift(response.scores).overall,
         failures=tuple(response.failures),
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from earwitness.auditing import controls
 from earwitness.auditing.baseline import Baseline, Trial
+from earwitness.auditing.comparison import Audits
 from earwitness.auditing.deflation import deflate_and_inflate
 from earwitness.auditing.findings import judge_interventions, make_findings, make_probe
 from earwitness.auditing.high_sound import destructive
@@ -19,12 +20,13 @@ from earwitness.auditing.selection import choose_interventions, left_out
 from earwitness.auditing.shortcuts import ShortcutSearch
 from earwitness.auditing.swapping import swap_for, sweep_bands, try_swaps
 from earwitness.auditing.verdicts import ADVERSE
-from earwitness.corpus.corpus import Corpus
+from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.split import describe, read_split
 from earwitness.corpus.survey import Survey, survey
-from earwitness.evaluation.overlap import find_overlap
+from earwitness.evaluation.overlap import fair_to_all, find_overlap
 from earwitness.interventions.base import Intervention
-from earwitness.models.adapters.loading import as_predictor
+from earwitness.models.adapters.loading import as_predictors
+from earwitness.models.outputs import checked_map
 from earwitness.models.predictor import Predictor
 from earwitness.models.requests import ExcerptSource
 from earwitness.models.system import EXCERPTS
@@ -47,16 +49,18 @@ def audit(
     *,
     interventions: Any = None,
     properties: Any = None,
+    label_map: Mapping[str, str] | None = None,
     split: StrPath | None = None,
     limit: int | None = LIMIT,
     deep: bool = False,
     trained_on: Corpus | StrPath | None = None,
     audio: bool = True,
     seed: int = 0,
-) -> Audit:
+) -> Any:
     """Find out what a model relies on, by changing recordings in ways that should not matter.
 
-    By default all the standard interventions run.
+    By default all the standard interventions run. The result is an `Audit`. For a list of models it
+    is `Audits`: one each, on the same recordings, with paired differences from the first.
 
     split: a folder with train.txt and test.txt, of which only the test side is audited.
 
@@ -68,17 +72,24 @@ def audit(
     chosen = choose_properties(properties)
     check_limit(limit)
     check_seed(seed)
-    predictor = as_predictor(model)
+    corpus = as_corpus(corpus)
+    models = as_predictors(model, corpus.task)
+    names = checked_map(label_map, models.values())
     surveyed = survey(corpus)
     sides = read_split(split, surveyed)
-    overlap = find_overlap(predictor, surveyed, sides, trained_on=trained_on)
-    models = dict.fromkeys(overlap.fair, predictor)
-    result = audit_survey(
-        surveyed, models, changes, chosen, limit=limit, deep=deep, audio=audio, seed=seed
-    )
-    notes = (*result.notes, *overlap.notes, *surveyed.notes)
-    skipped = (*result.skipped, *overlap.skipped)
-    return replace(result, layout=describe(surveyed, sides), notes=notes, skipped=skipped)
+    overlaps = [
+        find_overlap(each, surveyed, sides, trained_on=trained_on) for each in models.values()
+    ]
+    fair, audits = fair_to_all(overlaps), []
+    options: dict[str, Any] = {"limit": limit, "deep": deep, "audio": audio, "seed": seed}
+    for (name, each), overlap in zip(models.items(), overlaps, strict=True):
+        found = audit_survey(
+            surveyed, dict.fromkeys(fair, each), changes, chosen, names=names, **options
+        )
+        notes = (*found.notes, *overlap.notes, *surveyed.notes)
+        skipped, layout = (*found.skipped, *overlap.skipped), describe(surveyed, sides)
+        audits.append(replace(found, model=name, layout=layout, notes=notes, skipped=skipped))
+    return Audits.of(audits) if len(audits) > 1 else audits[0]
 
 
 def audit_survey(
@@ -91,6 +102,7 @@ def audit_survey(
     deep: bool,
     audio: bool,
     seed: int,
+    names: Mapping[str, str] | None = None,
 ) -> Audit:
     """Audit the items with these indices, each by its own model. The models share a system."""
     indices = np.array(sorted(models))
@@ -100,14 +112,19 @@ def audit_survey(
     excerpts = ExcerptSource(model.system.excerpts if model.system else EXCERPTS, model.mono)
     with excerpts.keeping(items) as source:
         arguments = surveyed.task, items, [models[index] for index in sample], source
-        measure = functools.partial(Baseline.measure, *arguments, seed=seed)
-        baseline, sham_answers, sham = controls.with_sham(measure)
-        audited, labelled = baseline.audit_set, bool(surveyed.task.labels)
+        measure = functools.partial(Baseline.measure, *arguments, seed=seed, names=names)
+        baseline, sham_flips, sham = controls.with_sham(measure)
+        audited, heard = baseline.audit_set, baseline.heard
+        labelled = audited.targets is not None
         result = Audit(
             model=model.name,
+            task=heard.outputs.kind,
+            outputs=len(heard.scores.labels),
+            metric=audited.task.metric if labelled else None,
+            heard=heard,
             no_verdicts=controls.why_no_verdicts(baseline),
-            score=baseline.scored.score() if labelled else None,
-            chance=baseline.scored.chance if labelled else None,
+            score=heard.scored.score() if labelled else None,
+            chance=heard.scored.chance if labelled else None,
             recordings=len(baseline.items),
             unanswered=audited.unanswered,
             available=len(models),
@@ -123,7 +140,7 @@ def audit_survey(
         )
         if result.no_verdicts:
             return result
-        result = _intervene(result, baseline, sham_answers, changes, properties, audio=audio)
+        result = _intervene(result, baseline, sham_flips, changes, properties, audio=audio)
         return _go_deeper(result, baseline, surveyed, changes, audio=audio) if deep else result
 
 
@@ -156,6 +173,7 @@ def _intervene(
     swaps = try_swaps(baseline, wanted) if result.score else {}
     return replace(
         result,
+        heard=replace(result.heard, responses=responses),
         notes=(*result.notes, *notes),
         shortcuts=search.verdicts(swaps, dropped, audio=audio),
         findings=make_findings(
@@ -183,9 +201,9 @@ def _go_deeper(
 
     if baseline.audit_set.targets is None:
         return noted(Note("auditing.deep_needs_labels"))
-    result = replace(
-        result, sweep=sweep_bands(baseline), search=deflate_and_inflate(baseline, audio=audio)
-    )
+    result = replace(result, sweep=sweep_bands(baseline))
+    if surveyed.has_classes:  # only a label is right or wrong
+        result = replace(result, search=deflate_and_inflate(baseline, audio=audio))
     if (system := baseline.models[0].system) is None:
         return result
     try:
@@ -196,6 +214,6 @@ def _go_deeper(
     return replace(
         result,
         retraining=retrainer.retrain({n: changes[n] for n in adverse if changes[n].registered}),
-        regulated_bootstrap=retrainer.regulated_bootstrap(),
+        regulated_bootstrap=retrainer.regulated_bootstrap() if surveyed.has_classes else None,
         interaction=retrainer.interaction(),
     )

@@ -1,9 +1,11 @@
-"""What an audit hands back. Scores are balanced accuracies, and intervals have 95% confidence."""
+"""What an audit hands back. A score is the task's metric, and intervals have 95% confidence."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
+from earwitness.auditing.baseline import Heard
 from earwitness.auditing.gate import SHORTCUTS, Gate
+from earwitness.auditing.shifts import LabelShift
 from earwitness.auditing.verdicts import Verdict, too_many_failures
 from earwitness.evaluation.intervals import Estimate, Interval
 from earwitness.interventions.names import TIERS
@@ -50,6 +52,8 @@ class Finding:
     p_value: float  # corrected for the number of interventions
     flipped: float
     extra_flips: Estimate  # beyond the sham's
+    score_shift: float  # how far the model's scores move, over their spread between recordings
+    shifts: tuple[LabelShift, ...]  # the same for the scores that move the most
     tier: str
     description: str
     parameters: dict[str, Any]
@@ -78,6 +82,8 @@ class Shortcut:
     property: str
     noun: str = field(metadata=HIDDEN)
     may_be_content: bool = field(default=False, metadata=HIDDEN)
+    between: tuple[str, ...] = field(default=(), metadata=HIDDEN)  # a tag's or a number's sides
+    tag: str | None = None  # in a multilabel corpus, the one that the figures are of
     verdict: str
     by_design: bool = False  # as in `Finding`
     followed: float | None = None  # the share of right answers that follow, less the control's
@@ -106,6 +112,7 @@ class Probe:
     after: float | None
     survives: Estimate | None  # the share of the score above chance that is left
     flipped: float
+    score_shift: float
     failures: tuple[Skipped, ...]
 
 
@@ -174,6 +181,9 @@ class Audit(Result):
 
     layout: tuple[str, ...] = ()  # what was taken as label, group and split
     model: str
+    task: str  # what the model gives: as the corpus's tasks, or "embedding"
+    outputs: int  # the number of its scores that were audited
+    metric: str | None  # as in `Evaluation`
     shortcuts: tuple[Shortcut, ...] = ()  # the gravest first
     findings: tuple[Finding, ...] = ()  # likewise
     no_verdicts: str | None = None  # why there are none
@@ -197,6 +207,7 @@ class Audit(Result):
     seed: int
     notes: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+    heard: Heard = field(metadata=HIDDEN, compare=False)
 
     def __repr__(self) -> str:
         verdicts = ", ".join(f"{each.intervention} {each.verdict}" for each in self.findings)

@@ -1,6 +1,5 @@
 """Whether answers follow a property of the recording chain from one label to another."""
 
-from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from earwitness.auditing.baseline import Baseline
 from earwitness.auditing.examples import example
 from earwitness.auditing.result import Shortcut, SwapTest, WorstLabel
+from earwitness.auditing.sides import LEAST_RECORDINGS, Sides
 from earwitness.auditing.transplants import Look, PropertyTest, run_transplants
 from earwitness.auditing.verdicts import SHORTCUT_VERDICTS, excess_share, judge_shortcut
 from earwitness.interventions.swaps import Swap
@@ -15,7 +15,6 @@ from earwitness.properties.base import Property, Transplant
 from earwitness.runtime.errors import Skipped
 from earwitness.runtime.notes import Note
 
-_LEAST_RECORDINGS = 3  # of a label, for a typical value
 _LEAST_TURNED = 3  # answers in the first look, for a swap of all recordings
 _SWAP_ALONE = 0.005  # the p-value at which a swap needs no other evidence
 _EXAMPLES = 2
@@ -26,14 +25,13 @@ class ShortcutSearch:
 
     def __init__(self, baseline: Baseline, properties: Sequence[Property]) -> None:
         self.baseline, self.properties = baseline, properties
-        sizes = Counter(item.label for item in baseline.items)
-        groups = Counter(label for label, _ in {(i.label, i.group) for i in baseline.items})
-        labels = [each for each in baseline.audit_set.task.labels if each in sizes]
-        self.thin = [each for each in labels if sizes[each] < _LEAST_RECORDINGS or groups[each] < 2]
-        labels = [each for each in labels if each not in self.thin]
-        self.tests = []
-        if properties and len(labels) > 1:
-            self.tests = run_transplants(baseline, properties, labels)
+        audited = baseline.audit_set
+        contrasts = () if audited.targets is None else audited.task.contrasts(audited.targets)
+        sides = [Sides(baseline, each) for each in contrasts]
+        self.thin = [label for each in sides for label in each.thin]
+        sides = [each for each in sides if len(each.labels) > 1 and each.is_learned]
+        self.tests = run_transplants(baseline, properties, sides) if properties and sides else []
+        self.contrasts = len(sides)
 
     def swaps(self) -> list[Swap]:
         """Among many labels, one number cannot point to one of them. It shows in the score."""
@@ -58,10 +56,18 @@ class ShortcutSearch:
             else self._not_tried(test)
             for test in self.tests
         ]
-        return tuple(sorted(found, key=_rank))
+        gravest = {each.property: each for each in sorted(found, key=_rank, reverse=True)}
+        return tuple(sorted((gravest[each.name] for each in self.properties), key=_rank))
 
     def _thin(self) -> Note:
-        return Note("auditing.thin_labels", labels=self.thin, least=_LEAST_RECORDINGS)
+        if not self.thin:
+            return Note("auditing.nothing_learned")
+        return Note("auditing.thin_labels", labels=self.thin, least=LEAST_RECORDINGS)
+
+    def _some_tags(self, property: Property) -> Note | None:
+        tags = [each.sides.contrast.column for each in self.tests if each.property is property]
+        all_tried = len(tags) == self.contrasts
+        return None if all_tried else Note("auditing.some_tags", tags=tags, count=self.contrasts)
 
     def _not_tried(self, test: PropertyTest) -> Shortcut:
         property, baseline = test.property, self.baseline
@@ -97,6 +103,8 @@ class ShortcutSearch:
         elif verdict == "clear" and (failures or self.thin):
             verdict = "inconclusive"
             reason = Note("auditing.mend_failures") if failures else self._thin()
+        elif verdict == "clear":
+            reason = self._some_tags(property)
         overall, worst = (excess_share(*pair, audited.groups) for pair in outcomes)
         adverse, control = verdict in ("relies", "uses"), [*test.controls[0].followed.values()]
         system = baseline.models[0].system
@@ -107,6 +115,8 @@ class ShortcutSearch:
             property=property.name,
             noun=property.noun,
             may_be_content=property.may_be_content,
+            between=test.sides.contrast.sides,
+            tag=test.sides.contrast.column if audited.task.name == "multilabel" else None,
             verdict=verdict,
             by_design=verdict == "clear" and bool(system and system.discards(property)),
             followed=overall.value,
@@ -123,8 +133,9 @@ class ShortcutSearch:
             remedy=remedy if adverse else None,
             failures=failures,
             examples=tuple(
-                example(baseline, look.trial, at, look.targets[at], audio=audio)
+                example(baseline, look.trial, at, look.response, audio=audio)
                 for look, at in turned[: _EXAMPLES * adverse]
+                if look.response
             ),
         )
 

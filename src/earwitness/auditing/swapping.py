@@ -88,7 +88,9 @@ def _swapped(
 def _look(audited: AuditSet, rounds: list[Answers], share: float) -> Drop:
     """The difference over all the rounds, with its p-value raised for its share of the level."""
     assert audited.targets is not None
-    targets, groups = (np.tile(each, len(rounds)) for each in (audited.targets, audited.groups))
+    targets, groups = (
+        np.concatenate([each] * len(rounds)) for each in (audited.targets, audited.groups)
+    )
     pooled = dataclasses.replace(audited, targets=targets, groups=groups, rounds=len(rounds))
     drop = measure_drop(pooled, *np.concatenate(rounds, axis=1))
     return dataclasses.replace(drop, p_value=min(1.0, drop.p_value / share))

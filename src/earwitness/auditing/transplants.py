@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from earwitness.auditing.baseline import Baseline, Trial
+from earwitness.auditing.baseline import Baseline, Response, Trial
 from earwitness.auditing.sampling import NO_DONOR
-from earwitness.learning.task import NO_ANSWER
+from earwitness.auditing.sides import Sides
 from earwitness.models.requests import Change
 from earwitness.models.typical_values import TypicalValues, typical_values
 from earwitness.properties.base import Property, Transplant
@@ -34,6 +34,7 @@ class Look:
     followed: dict[int, bool] = field(default_factory=dict)  # for those that were changed
     turned: int = 0  # answers that changed, to any label
     failures: list[Skipped] = field(default_factory=list)
+    response: Response | None = None
 
     def add(self, index: int, change: Change, target: str, donor: int = NO_DONOR) -> None:
         self.changes[index], self.targets[index] = change, target
@@ -48,13 +49,13 @@ class Look:
 class PropertyTest:
     """The looks at one property: all labels, then the worst label on other recordings."""
 
-    def __init__(self, baseline: Baseline, values: TypicalValues, labels: list[str]) -> None:
-        self.baseline, self.values, self.property = baseline, values, values.property
+    def __init__(self, sides: Sides, values: TypicalValues) -> None:
+        self.sides, self.baseline, labels = sides, sides.baseline, sides.labels
+        self.values, self.property = values.between(sides.contrast), values.property
         self.swap = self.property.swap()
         # Right answers come first. The others serve where those are few.
-        order = np.argsort(-baseline.audit_set.credit(baseline.answers), kind="stable").tolist()
-        own = {at: baseline.items[at].label or "" for at in order}
-        self.label_of = {at: label for at, label in own.items() if label in labels}
+        order = np.argsort(sides.truth != sides.answers, kind="stable").tolist()
+        self.label_of = {at: sides.truth[at] for at in order if sides.truth[at] in labels}
         self.first, self.second, self.worst = Look(), Look(), ""
         self.controls = Look(), Look()
         self._uses: Counter[str | int] = Counter()  # of labels and donors
@@ -87,7 +88,7 @@ class PropertyTest:
         return any(each in possible for others in possible.values() for each in others)
 
     def _look_by_donors(self) -> bool:
-        donors = self.baseline.donors()[1].tolist()
+        donors = self.sides.donors[1].tolist()
         for index in self.label_of:
             donor = donors[index]
             if len(self.first.changes) < FIRST_LOOK and donor in self.label_of:
@@ -96,7 +97,7 @@ class PropertyTest:
 
     def _add(self, look: Look, index: int, target: str, donors: Sequence[int] = ()) -> bool:
         item, own = self.baseline.items[index], self.label_of[index]
-        if target in (own, self.baseline.answers[index]):
+        if target in (own, self.sides.answers[index]):
             return False
         if self.swap:
             donors = donors or [at for at, label in self.label_of.items() if label == target]
@@ -110,11 +111,11 @@ class PropertyTest:
         return index in look.changes
 
     def _control(self, look: Look) -> Look:
-        control, answers = Look(), self.baseline.answers
+        control, answers = Look(), self.sides.answers
         for index, change in look.changes.items():
             own, target = self.label_of[index], look.targets[index]
             if not isinstance(change, Transplant):
-                control.add(index, change, target, int(self.baseline.donors()[0][index]))
+                control.add(index, change, target, int(self.sides.donors[0][index]))
             elif change.reversed().is_possible():
                 control.add(index, change.reversed(), target)
             else:
@@ -131,12 +132,20 @@ def worth_a_second_look(to_one_label: int, to_any: int, tried: int) -> bool:
 
 
 def run_transplants(
-    baseline: Baseline, properties: Sequence[Property], labels: list[str]
+    baseline: Baseline, properties: Sequence[Property], sides: Sequence[Sides]
 ) -> list[PropertyTest]:
-    values = typical_values(properties, baseline.items, baseline.source)
-    tests = [PropertyTest(baseline, each, labels) for each in values]
-    _run(baseline, [test.first for test in tests], "Transplanting properties between labels")
-    _run(baseline, [look for test in tests for look in test.look_again()], "Running controls")
+    by_contrast = {each.contrast: each for each in sides}
+    tests = [
+        PropertyTest(by_contrast[contrast], values)
+        for values in typical_values(properties, baseline.items, baseline.source)
+        for contrast in values.most_different(list(by_contrast))
+    ]
+    _run(
+        baseline, [(test, test.first) for test in tests], "Transplanting properties between labels"
+    )
+    _run(
+        baseline, [(test, look) for test in tests for look in test.look_again()], "Running controls"
+    )
     for test in tests:
         for look, control in zip((test.first, test.second), test.controls, strict=True):
             if control.donors:  # a donor that is like the recording changes nothing: none follow
@@ -144,11 +153,14 @@ def run_transplants(
     return tests
 
 
-def _run(baseline: Baseline, looks: list[Look], description: str) -> None:
-    responses = baseline.run([look.trial for look in looks], description=description)
-    for look, response in zip(looks, responses, strict=True):
-        answered = np.flatnonzero(response.changed & (response.answers != NO_ANSWER))
+def _run(baseline: Baseline, looks: list[tuple[PropertyTest, Look]], description: str) -> None:
+    responses = baseline.run([look.trial for _, look in looks], description=description)
+    for (test, look), response in zip(looks, responses, strict=True):
+        answered, answers = (
+            np.flatnonzero(response.changed & response.answered),
+            test.sides.read(response.answers),
+        )
         for at in answered.tolist():
-            look.followed[at] = bool(response.answers[at] == look.targets[at])
-        look.turned = int(np.count_nonzero((response.answers != baseline.answers)[answered]))
-        look.failures = response.failures
+            look.followed[at] = bool(answers[at] == look.targets[at])
+        look.turned = int(np.count_nonzero((answers != test.sides.answers)[answered]))
+        look.failures, look.response = response.failures, response

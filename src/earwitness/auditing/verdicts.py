@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from earwitness.auditing.effects import (
     ALPHA,
+    Answers,
     AuditSet,
     Drop,
     Flips,
@@ -18,7 +19,6 @@ from earwitness.auditing.effects import (
     measure_flips,
 )
 from earwitness.evaluation.intervals import BalancedMean, Estimate
-from earwitness.learning.task import NO_ANSWER
 
 Verdict = Literal["relies", "sensitive", "unstable", "inconclusive", "clear", "not-applicable"]
 
@@ -56,31 +56,34 @@ class Judgement:
 
 
 def judge(
-    audited: AuditSet, before: np.ndarray, sham: np.ndarray, afters: Mapping[str, np.ndarray]
+    audited: AuditSet, before: np.ndarray, sham_flips: np.ndarray, afters: Mapping[str, Answers]
 ) -> dict[str, Judgement]:
     """Judge each of the interventions that changed any audio. A swap may yet say `relies`.
 
     >>> labels = np.arange(100) % 2
-    >>> afters = {"harmless": labels, "harmful": np.zeros(100, int)}
-    >>> found = judge(AuditSet(labels, np.arange(100)), labels, labels, afters)
+    >>> changed = {"harmless": labels, "harmful": np.zeros(100, int)}
+    >>> afters = {name: Answers.of_labels(labels, after) for name, after in changed.items()}
+    >>> found = judge(AuditSet(labels, np.arange(100)), labels, labels != labels, afters)
     >>> found["harmless"].verdict, found["harmful"].verdict
     ('clear', 'sensitive')
     """
-    drops = [measure_drop(audited, before, after) for after in afters.values()]
+    drops = [measure_drop(audited, before, after.answers) for after in afters.values()]
     corrected = corrected_p(drops)
     unanswered = audited.unanswered if too_many_failures(audited.unanswered, len(before)) else 0
     judgements = {}
     for (name, after), drop, p_value in zip(afters.items(), drops, corrected, strict=True):
-        flips = measure_flips(audited, before, after, sham, tests=len(afters))
-        failed = unanswered + int(np.count_nonzero(after == NO_ANSWER))
+        flips = measure_flips(audited, after.flips, sham_flips, tests=len(afters))
+        failed = unanswered + int(np.count_nonzero(~after.answered))
         at_most = flips.at_most if audited.targets is None else drop.at_most
+        # A metric of ranks can stay as it is while every score moves.
+        steady = not audited.by_scores or flips.at_most < UNSTABLE_ABOVE
         verdict: Verdict
         needed = None
         if is_real(drop, p_value):
             verdict = "sensitive"
         elif flips.at_least > UNSTABLE_ABOVE:
             verdict = "unstable"
-        elif at_most < CLEAR_BELOW and not failed:
+        elif at_most < CLEAR_BELOW and steady and not failed:
             verdict = "clear"
         else:
             verdict = "inconclusive"
@@ -139,15 +142,16 @@ def is_real(drop: Drop, corrected: float) -> bool:
 
 def _recordings_needed(audited: AuditSet, drop: Drop, flips: Flips, *, tests: int) -> int | None:
     """The size at which the same estimate would reach the nearest verdict."""
-    if audited.targets is None:
+    if audited.targets is None or drop.at_most < CLEAR_BELOW:
         value, at_most, error = flips.excess, flips.at_most, flips.error
-        room = max(CLEAR_BELOW - value, value - UNSTABLE_ABOVE)
+        clear_below = CLEAR_BELOW if audited.targets is None else UNSTABLE_ABOVE
+        room = max(clear_below - value, value - UNSTABLE_ABOVE)
     else:
         value, at_most, error = drop.drop, drop.at_most, drop.error
         room = CLEAR_BELOW - value
         if value >= SMALLEST_DROP:
             room = max(room, value * ndtri(1 - ALPHA) / ndtri(1 - ALPHA / tests))
-    if room <= 0:
+    if not room > 0:
         return None
     # The normal part of the margin shrinks with the root of the size, and what few flips add to
     # it shrinks with the size: normal / root + exact / root**2 = room.

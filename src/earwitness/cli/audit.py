@@ -5,16 +5,21 @@ from typer import Exit, Option
 
 from earwitness.cli import options
 from earwitness.cli.output import emit
+from earwitness.runtime.errors import UsageError
 from earwitness.runtime.progress import log
 from earwitness.runtime.registry import split_names
 
 _FAILED_STRICT = 3
+_TABLE = "answers.csv"
 
 
 def audit(
-    model: options.ModelArgument,
+    *,
+    models: options.ModelsArgument = None,
     corpus: options.CorpusGroup,
     workers: options.WorkersGroup,
+    model: options.ModelOption = None,
+    label_map: options.LabelMapOption = None,
     interventions: Annotated[
         list[str] | None,
         Option(
@@ -45,20 +50,27 @@ def audit(
         ),
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write report.html and results.json here.")
+        Path | None,
+        Option(metavar="DIR", help="Write report.html, results.json and answers.csv here."),
     ] = None,
     no_audio: options.NoAudioOption = False,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Find out what a model relies on, by changing recordings in ways that should not matter."""
+    """Find out what a model relies on, by changing recordings in ways that should not matter.
+
+    Several models are audited on the same recordings, and compared with the first.
+    """
     from earwitness.auditing.gate import Gate
     from earwitness.auditing.procedure import audit
     from earwitness.auditing.selection import choose_interventions, with_inaudible
     from earwitness.corpus.corpus import input_files
     from earwitness.report.audit_wording import passing_sentence
-    from earwitness.runtime.results import check_report_folder, save_report
+    from earwitness.runtime.files import write_outputs
+    from earwitness.runtime.results import check_report_folder, report_files
 
+    if not (model := [*(models or ()), *(model or ())]):
+        raise UsageError("Name a model, and then a corpus: earwitness audit MODEL CORPUS.")
     changes = choose_interventions(split_names(interventions) or None)
     if strict or fail_on:
         changes = with_inaudible(changes)
@@ -66,12 +78,13 @@ def audit(
     Gate.of(fail_on, {name: change.tier for name, change in changes.items()})
     if out is not None:
         inputs = input_files(corpus, trained_on, split=split, model=model)
-        check_report_folder(out, "audit", inputs)
+        check_report_folder(out, "audit", inputs, tables=[_TABLE])
     with workers:
         result = audit(
             model,
             corpus,
             interventions=changes.values(),
+            label_map=options.label_map(label_map),
             split=split,
             limit=limit,
             deep=deep,
@@ -80,7 +93,11 @@ def audit(
             seed=seed,
         )
     if out is not None:
-        save_report(result, out, audio=not no_audio)
+        write_outputs(
+            "audit",
+            report_files(result, out, audio=not no_audio),
+            {out / _TABLE: result.to_table()},
+        )
     emit(result, as_json)
     if out is not None:
         log.info("The report is %s", out / "report.html")
@@ -89,4 +106,5 @@ def audit(
     if reasons := result.failures(fail_on):
         log.error("The model fails the strict audit: %s", "; ".join(reasons))
         raise Exit(_FAILED_STRICT)
-    log.info("%s", passing_sentence(result, fail_on))
+    for each in getattr(result, "audits", [result]):
+        log.info("%s%s", f"{each.model}: " * (len(model) > 1), passing_sentence(each, fail_on))

@@ -14,29 +14,35 @@ def evaluate(
     system: options.SystemGroup,
     workers: options.WorkersGroup,
     model: options.ModelOption = None,
+    label_map: options.LabelMapOption = None,
     trained_on: options.TrainedOnOption = None,
     split: options.SplitOption = None,
     partition: options.PartitionOption = None,
     folds: options.FoldsOption = 5,
     seed: options.SeedOption = 0,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page too.")] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each recording's answers as CSV.")
+    ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Score a system with groups kept whole, or score a trained model.
 
-    Several feature names, with commas between them, are compared on the same folds.
+    Several feature names, with commas between them, are compared on the same folds, and
+    several models on the same recordings.
     """
     from earwitness.corpus.corpus import input_files
     from earwitness.evaluation.procedure import evaluate
     from earwitness.runtime.files import check_outputs, write_outputs
 
-    if html:
+    if outputs := [path for path in (html, predictions) if path]:
         corpora = corpus, trained_on, system.get("dictionary")
-        check_outputs("evaluate", [html], input_files(*corpora, split=split, model=model))
+        check_outputs("evaluate", outputs, input_files(*corpora, split=split, model=model))
     with workers:
         result = evaluate(
             corpus,
-            model=model,
+            model=model or None,
+            label_map=options.label_map(label_map),
             trained_on=trained_on,
             split=split,
             partition=partition,
@@ -46,6 +52,8 @@ def evaluate(
         )
     if html:
         write_outputs("evaluate", {html: result.to_html()})
+    if predictions:
+        write_outputs("evaluate", {}, {predictions: result.to_table()})
     emit(result, as_json)
 
 
@@ -103,9 +111,7 @@ def predict(
     with workers:
         result = predict(model, recordings, timeline=timeline or picture is not None)
     if table and result.predictions:
-        from earwitness.report import predict as report
-
-        write_outputs("predict", {}, {table: report.table(result)})
+        write_outputs("predict", {}, {table: result.to_table()})
     if picture and result.predictions:
         from earwitness.report.timeline import timeline_picture
 

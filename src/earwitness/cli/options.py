@@ -24,9 +24,23 @@ _FEATURE_NAMES = (
 _MODEL_KINDS = "a saved model, file.py:function, hf:NAME, onnx:FILE or cmd:COMMAND"
 
 ModelArgument = Annotated[str, Argument(metavar="MODEL", help=f"The model: {_MODEL_KINDS}.")]
+ModelsArgument = Annotated[
+    list[str] | None, Argument(metavar="MODEL...", help=f"One or more models: {_MODEL_KINDS}.")
+]
 ModelOption = Annotated[
-    str | None,
-    Option("--model", metavar="MODEL", help=f"Score this trained model: {_MODEL_KINDS}."),
+    list[str] | None,
+    Option(
+        "--model", metavar="MODEL", help=f"A trained model: {_MODEL_KINDS}. Repeat it to compare."
+    ),
+]
+LabelMapOption = Annotated[
+    list[str] | None,
+    Option(
+        "--label-map",
+        metavar="OUTPUT=LABEL",
+        help="The corpus's label for one of the model's outputs, or a file with such a pair "
+        "on each line. Outputs with no label then no longer compete. Repeatable.",
+    ),
 ]
 PathsArgument = Annotated[list[Path], Argument(metavar="PATH...", help="Audio files or folders.")]
 FeaturesOption = Annotated[str, Option("--features", metavar="NAME", help=_FEATURE_NAMES)]
@@ -285,6 +299,20 @@ def assignments(texts: list[str] | None) -> dict[str, Any]:
         several = "," in value or value.startswith("[") or not values
         found[name.strip().replace("-", "_")] = values if several else values[0]
     return found
+
+
+def label_map(texts: list[str] | None) -> dict[str, str]:
+    """Read `OUTPUT=LABEL` options, and files with one such pair a line."""
+    from earwitness.corpus.spreadsheet import read_text
+
+    pairs: dict[str, str] = {}
+    for text in texts or ():
+        lines = [text] if "=" in text else read_text(Path(text)).splitlines()
+        for line in filter(str.strip, lines):
+            output, _, label = map(str.strip, line.rpartition("="))
+            if not (output and label) or pairs.setdefault(output, label) != label:
+                raise UsageError(f"Cannot use {line!r}. Write OUTPUT=LABEL, once for each output.")
+    return pairs
 
 
 def _band(text: str) -> tuple[float, float]:

@@ -209,8 +209,8 @@ def input_files(
         yield from (each.path for each in corpus.skipped)
     if isinstance(split, str | os.PathLike):
         yield from (Path(split, name) for name in SPLIT_LISTS)
-    if isinstance(model, str):
-        yield from (model, model.rpartition(":")[0], *model.removeprefix("cmd:").split())
+    for name in (each for each in listed(model) if isinstance(each, str)):
+        yield from (name, name.rpartition(":")[0], *name.removeprefix("cmd:").split())
 
 
 def _known_task(task: str | None) -> str | None:

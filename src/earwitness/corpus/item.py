@@ -1,7 +1,7 @@
 """One row of a corpus, from the table to the report."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from earwitness.audio.decode import FileStream, open_stream
 from earwitness.corpus.groups import Origin
+from earwitness.learning.names import TASKS
+from earwitness.learning.task import Task
 from earwitness.runtime.cache import cache_key
 from earwitness.runtime.notes import Note
 from earwitness.runtime.results import HIDDEN
@@ -62,6 +64,11 @@ class Item:
         return open_stream(self.path, start=self.start, end=self.end, mono=mono)
 
     @property
+    def target(self) -> Any:
+        """Its label, tags or number."""
+        return self.tags if self.tags is not None else self.label or self.value
+
+    @property
     def key(self) -> str:
         """Stands for its audio in cache keys and seeds, whatever its name or place."""
         whole = self.start is None and self.end is None
@@ -70,3 +77,21 @@ class Item:
     @property
     def lossless(self) -> bool:
         return self.codec.startswith(("pcm", "flac", "alac", "wavpack", "ape", "tta"))
+
+
+def task_of(items: Sequence[Item], otherwise: str = "multiclass") -> Task:
+    """The task that the items' targets show, with its labels."""
+    targets = [item.target for item in items]
+    shown = {tuple: "multilabel", float: "regression"}.get(type(targets[0]), otherwise)
+    return TASKS[shown].of(targets)
+
+
+def target_text(target: Any) -> str | None:
+    """As a table's cell would hold it.
+
+    >>> [target_text(each) for each in ("dog", ("dog", "rain"), 120.0)]
+    ['dog', 'dog; rain', '120']
+    """
+    if isinstance(target, tuple):
+        return "; ".join(target)
+    return f"{target:.6g}" if isinstance(target, float) else target

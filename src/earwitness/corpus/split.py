@@ -97,6 +97,8 @@ def split_into_folds(
     With the `learner` whose answers will be pooled into a score, all folds train on one label mix.
     """
     strata, groups = survey.strata[usable], survey.groups[usable] if grouped else usable
+    learner = learner if survey.has_classes else None
+    strata = survey.targets[usable] if survey.task.name == "multilabel" else strata
     options = {"follows_majority": learner.follows_majority} if learner else {}
     assigned = (steady_folds if learner else make_folds)(strata, groups, folds, seed, **options)
     unit = "group" if grouped else "recording"
@@ -121,6 +123,12 @@ def _folded(
     unit: str,
 ) -> Split:
     """The `usable` items in their `assigned` folds, less any label that lies in one fold."""
+    if not survey.has_classes:
+        if np.ptp(assigned) == 0:
+            raise EarwitnessError(Note("evaluation.one_fold", unit=unit))
+        every_fold = np.full(len(survey.items), UNUSED)
+        every_fold[usable] = np.unique(assigned, return_inverse=True)[1]
+        return Split(every_fold)
     strata = survey.strata[usable]
     stuck = [stratum for stratum in np.unique(strata) if np.ptp(assigned[strata == stratum]) == 0]
     kept = ~np.isin(strata, stuck)
@@ -181,6 +189,8 @@ def learnable(
         return replace(made, notes=(*split.notes, *made.notes, *evened), source=split.source)
     check_training_side(split)
     split = split.only(usable)
+    if not survey.has_classes:
+        return split
     lacking = split.test[~np.isin(survey.strata[split.test], survey.strata[split.train])]
     if len(lacking) == len(split.test):
         raise EarwitnessError(Note("split.no_common_label"))

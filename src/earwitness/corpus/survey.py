@@ -16,11 +16,11 @@ from earwitness.corpus.clustering import GROUPS_VERSION, infer_groups
 from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.duplicates.matching import find_duplicates
 from earwitness.corpus.groups import Link, Origin, components, equal_links, members, origin_links
-from earwitness.corpus.item import Item
+from earwitness.corpus.item import Item, target_text, task_of
 from earwitness.corpus.reading import READING_VERSION, read_items
 from earwitness.corpus.rules import nothing_usable
 from earwitness.corpus.sources import Sources, find_sources
-from earwitness.learning.task import Multiclass, Task
+from earwitness.learning.task import Task
 from earwitness.runtime.cache import cache_key, cached
 from earwitness.runtime.errors import EarwitnessError, Skipped
 from earwitness.runtime.files import StrPath
@@ -44,10 +44,19 @@ class Survey:
     group_name: str  # what the user calls one group, such as "speaker" or "site"
     duplicates: tuple[tuple[int, ...], ...]  # sets of indices into `items`
     layout: tuple[Note, ...] = ()  # what was taken as label, group and split
+    task_name: str = "multiclass"  # which a corpus without labels may state too
 
     @functools.cached_property
     def task(self) -> Task:
-        return Multiclass.of(item.label for item in self.items)
+        return task_of(self.items, self.task_name)
+
+    @property
+    def has_classes(self) -> bool:
+        return self.task.name == "multiclass"
+
+    @functools.cached_property
+    def targets(self) -> np.ndarray:
+        return self.task.targets(item.target for item in self.items)
 
     @functools.cached_property
     def groups(self) -> np.ndarray:
@@ -60,7 +69,7 @@ class Survey:
     @functools.cached_property
     def strata(self) -> np.ndarray:
         """What folds and samples keep in balance."""
-        return self.task.strata(self.task.targets(item.label for item in self.items))
+        return self.task.strata(self.targets) if self.task.labels else np.zeros_like(self.groups)
 
     def take(self, indices: Sequence[int] | np.ndarray) -> list[Item]:
         return [self.items[index] for index in indices]
@@ -73,12 +82,15 @@ class Survey:
         return replace(self, items=tuple(self.take(order)), duplicates=duplicates)
 
 
-def survey(corpus: Corpus | StrPath, *, least_labels: int = 0) -> Survey:
+def survey(corpus: Corpus | StrPath, *, least_labels: int = 0, classes: bool = False) -> Survey:
     """Read every file, skip those that cannot be used, and find duplicates and groups.
 
-    Fewer than `least_labels` labels are refused before any audio is read, and again after.
+    Fewer than `least_labels` labels are refused before any audio is read, and again after. So
+    are tags and numbers, where it must be `classes`.
     """
     corpus = as_corpus(corpus)
+    if classes and corpus.task != "multiclass":
+        raise EarwitnessError(Note("evaluation.needs_classes", task=corpus.task))
     _check_labels(corpus, corpus.items, least_labels)
     items, unusable = read_items(corpus.items)
     skipped = (*corpus.skipped, *unusable)
@@ -123,12 +135,17 @@ def survey(corpus: Corpus | StrPath, *, least_labels: int = 0) -> Survey:
         group_name=_group_name(corpus, origins, found),
         duplicates=tuple(tuple(same.tolist()) for same in sets if len(same) > 1),
         layout=(*corpus.layout, *_source_notes(sources)),
+        task_name=corpus.task,
     )
 
 
 def _check_labels(corpus: Corpus, items: Sequence[Item], least: int) -> None:
-    labels = {item.label for item in items} - {None}
-    if len(labels) < least:
+    labels = {item.target for item in items} - {None, ()}
+    if corpus.task != "multiclass" and labels and least:
+        if len({frozenset(item.tags) if item.tags else item.target for item in items}) < 2:
+            found = target_text(labels.pop())
+            raise EarwitnessError(Note("evaluation.constant", count=len(items), target=found))
+    elif len(labels) < least:
         found = f"only one label, {labels.pop()!r}" if labels else "no labels"
         kind = "corpus.few_labels" if len(items) == len(corpus) else "corpus.few_labels_left"
         source, layout = corpus.source or "The corpus", "".join(f" {s}" for s in corpus.layout)

@@ -4,6 +4,7 @@ Values may hold different labels, and some labels are harder than others. So two
 are compared only on the labels that both have.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -81,6 +82,8 @@ def _subset(scored: ScoredItems, chosen: np.ndarray, others: np.ndarray, tail: f
         return Subset(size, own, None, significant=False)
     first, second = (scored[side] for side in rows)
     strict = first.score(tail=tail).minus(second.score(tail=tail))
+    if math.isnan(strict.value):  # the targets do not vary on one side
+        return Subset(size, own, None, significant=False)
     return Subset(size, own, first.score().minus(second.score()), strict.interval[1] < 0)
 
 

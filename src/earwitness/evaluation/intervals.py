@@ -1,7 +1,8 @@
 """The one confidence interval: for a balanced mean of bounded values that come in groups.
 
 A *balanced mean* is the mean over labels of each label's mean. Of right answers it is the balanced
-accuracy, and of the difference of two such arrays it is their paired difference.
+accuracy, and of the difference of two such arrays it is their paired difference. Another
+metric, such as R², becomes such a mean through each recording's influence on it.
 
 Recordings of one group succeed or fail together, so the sample is worth fewer independent ones.
 The spread among groups says how many (Korn and Graubard, 1998), once it is corrected for the small
@@ -64,7 +65,7 @@ def balanced_mean(values: np.ndarray, labels: np.ndarray) -> float:
 
 
 class BalancedMean:
-    """The balanced mean of one value a recording, each of which lies within `bounds`.
+    """The balanced mean of one value a recording. Unseen values may lie anywhere within `bounds`.
 
     >>> none = BalancedMean(np.zeros(100), np.zeros(100), np.arange(100), bounds=(0, 1))
     >>> round(none.limits(tail=0.05)[1], 4)
@@ -83,7 +84,8 @@ class BalancedMean:
         values, weights = np.asarray(values, float), label_weights(labels)
         labels, groups = (np.unique(keys, return_inverse=True)[1] for keys in (labels, groups))
         self.value = balanced_mean(values, labels)
-        self._bounds, self._seen = bounds, (float(values.min()), float(values.max()))
+        self._seen = float(values.min()), float(values.max())
+        self._bounds = min(bounds[0], self._seen[0]), max(bounds[1], self._seen[1])
         self._variance = float(weights @ (values - self.value) ** 2)  # among recordings
 
         shares, squares = np.bincount(groups, weights), np.bincount(groups, weights**2)
@@ -106,6 +108,8 @@ class BalancedMean:
 
     def limits(self, *, tail: float) -> Interval:
         """A lower and an upper limit, each of which is wrong with probability `tail`."""
+        if math.isnan(self.value):  # as is R² for equal numbers
+            return math.nan, math.nan
         if self._freedom < _ROUNDING:  # one group says nothing of others
             return self._bounds
         size = self._largest_size

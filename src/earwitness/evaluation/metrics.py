@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from earwitness.corpus.item import Item
-from earwitness.evaluation.intervals import TAIL, BalancedMean, Estimate
+from earwitness.evaluation.intervals import TAIL, BalancedMean, Estimate, Interval
 from earwitness.learning.scores import Scores
 from earwitness.learning.task import NO_ANSWER, Task
 
@@ -21,33 +23,54 @@ class LabelScore:
 
 
 class ScoredItems:
-    """Labelled items with a row of scores each. A row with no scores counts as a wrong answer."""
+    """Labelled items with a row of scores each. A row with no scores counts as a wrong answer.
+
+    `predicted` stands in for the task's own predictions, where each fold has its thresholds.
+    """
 
     def __init__(
-        self, task: Task, items: Sequence[Item], scores: Scores, *, cross_validated: bool = False
+        self,
+        task: Task,
+        items: Sequence[Item],
+        scores: Scores,
+        *,
+        cross_validated: bool = False,
+        predicted: Sequence[Any] | None = None,
     ) -> None:
-        self.cross_validated = cross_validated
+        self.cross_validated, self._predicted = cross_validated, predicted
         self.task, self.items, self.scores = task, list(items), scores
-        self.targets, self.answers = (
-            task.targets(item.label for item in items),
-            task.answers(scores),
-        )
-        self.strata, self.credit = (
-            task.strata(self.targets),
-            task.credit(self.targets, self.answers),
-        )
-        self.groups = np.array([item.group for item in items])
+        self.targets, self.answers = task.targets(i.target for i in items), task.answers(scores)
+        self.strata, self.groups = task.classes(self.targets), np.array([i.group for i in items])
 
     def __getitem__(self, rows: np.ndarray) -> ScoredItems:
-        items = [self.items[row] for row in rows]
         return ScoredItems(
-            self.task, items, self.scores[rows], cross_validated=self.cross_validated
+            self.task,
+            [self.items[row] for row in rows],
+            self.scores[rows],
+            cross_validated=self.cross_validated,
+            predicted=self._predicted and [self._predicted[row] for row in rows],
         )
+
+    @cached_property
+    def credit(self) -> np.ndarray:
+        return self.task.credit(self.targets, self.answers, self.groups)
+
+    @cached_property
+    def predicted(self) -> Sequence[Any]:
+        return self._predicted or self.task.predictions(self.scores)
 
     def score(self, *, tail: float = TAIL) -> Estimate:
         """Each limit of the interval is wrong with probability `tail`."""
-        arrays = self.strata, self.credit, self.groups
-        return score(*arrays, cross_validated=self.cross_validated, tail=tail)
+        return self.mean(self.credit, bounds=self.task.bounds, tail=tail)
+
+    def mean(
+        self, values: np.ndarray, *, bounds: Interval = (0, 1), tail: float = TAIL
+    ) -> Estimate:
+        """Of a value for each item, for a figure that lies within `bounds`."""
+        arrays = self.strata, values, self.groups
+        found = score(*arrays, cross_validated=self.cross_validated, tail=tail)
+        low, high = np.clip(found.interval, *bounds).tolist()
+        return Estimate(found.value, (low, high))
 
     def minus(self, other: ScoredItems) -> Estimate:
         """The paired difference from other scores for the same items."""
@@ -75,7 +98,7 @@ class ScoredItems:
         numbers = {name: number for number, name in enumerate([*names, None])}
         pair = [[numbers[name] for name in side] for side in (self.targets, self.answers)]
         *shares, counts = precision_recall_fscore_support(
-            *pair, labels=range(len(names)), zero_division=np.nan
+            *pair, labels=range(len(names)), average=None, zero_division=np.nan
         )
         rows = zip(names, counts.astype(int).tolist(), *np.array(shares).tolist(), strict=True)
         confusion = confusion_matrix(*pair, labels=range(len(numbers)))[:-1, :-1]

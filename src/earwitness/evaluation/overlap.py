@@ -74,6 +74,13 @@ def find_overlap(
     return Overlap(fair, apart, skipped, (*notes, *of_split), leaked)
 
 
+def fair_to_all(overlaps: Sequence[Overlap]) -> list[int]:
+    """The items on which several models can be compared."""
+    if common := sorted(set.intersection(*(set(each.fair) for each in overlaps))):
+        return common
+    raise EarwitnessError(Note("evaluation.nothing_common"))
+
+
 def _add_copies(
     copies: set[int], surveyed: Survey, candidates: list[int], known: Sequence[TrainingSet]
 ) -> set[int]:

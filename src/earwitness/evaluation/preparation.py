@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from earwitness.corpus.corpus import Corpus
+from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.duplicates.matching import shared_audio
 from earwitness.corpus.item import Item
 from earwitness.corpus.split import Split, given_split
@@ -66,6 +66,10 @@ def prepare(
         raise UsageError("Name one feature set, or for evaluate and run several to compare.")
     if dictionary is not None and systems[0].classifier != "sparse":
         raise UsageError(Note("evaluation.needless_dictionary"))
+    corpus = as_corpus(corpus)
+    if corpus.task not in systems[0].learner.tasks:
+        facts = {"classifier": systems[0].classifier, "task": corpus.task}
+        raise UsageError(Note("evaluation.wrong_classifier", **facts))
     surveyed = survey(corpus, least_labels=2)
     sides = given_split(surveyed, split, partition)
     if sides and not sides.has_sides and not tests:  # folds have no side that is never learned

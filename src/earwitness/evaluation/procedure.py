@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from earwitness.corpus.addresses import address
-from earwitness.corpus.corpus import Corpus
+from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.split import (
     FOLDS,
     Split,
@@ -24,18 +23,15 @@ from earwitness.evaluation.by_column import score_columns
 from earwitness.evaluation.contributions import contributions
 from earwitness.evaluation.cross_validation import OutOfFold, out_of_fold
 from earwitness.evaluation.metrics import ScoredItems
-from earwitness.evaluation.overlap import find_overlap
 from earwitness.evaluation.preparation import Prepared, prepare, system_options
-from earwitness.evaluation.result import Compared, Evaluation, SplitLeakage
-from earwitness.learning.task import NO_ANSWER
-from earwitness.models.adapters.loading import as_predictor
+from earwitness.evaluation.result import Compared, Evaluation, SplitLeakage, without_leaked
+from earwitness.evaluation.trained import evaluate_models
+from earwitness.models.adapters.loading import as_predictors
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
-from earwitness.models.inference import infer
-from earwitness.models.predictor import Predictor
-from earwitness.models.requests import ExcerptSource, Request
+from earwitness.models.outputs import checked_map
 from earwitness.models.system import EXCERPTS
 from earwitness.runtime.docstrings import shared_arguments
-from earwitness.runtime.errors import EarwitnessError, Skipped, UsageError
+from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.notes import Note
 
@@ -47,6 +43,7 @@ def evaluate(
     corpus: Corpus | StrPath,
     *,
     model: Any = None,
+    label_map: Mapping[str, str] | None = None,
     trained_on: Corpus | StrPath | None = None,
     split: StrPath | None = None,
     partition: str | None = None,
@@ -66,7 +63,8 @@ def evaluate(
 ) -> Evaluation:
     """Score a system with groups kept whole, or a trained `model` on what it has not heard.
 
-    A corpus's own split or folds are used, unless `split` or `partition` is given.
+    A corpus's own split or folds are used, unless `split` or `partition` is given. A list of models
+    is compared on the recordings that none of them has heard.
 
     features: a feature set or its name, or several to compare on the same folds.
 
@@ -78,9 +76,18 @@ def evaluate(
     if model is not None:
         if options:
             raise UsageError(f"A trained model has its own {', '.join(options)}. Leave that out.")
-        return _evaluate_model(as_predictor(model), corpus, split, partition, trained_on, seed)
-    if trained_on is not None:
-        raise UsageError(Note("evaluation.needless_trained_on"))
+        corpus = as_corpus(corpus)
+        models = as_predictors(model, corpus.task)
+        names = checked_map(label_map, models.values())
+        surveyed = survey(corpus, least_labels=1)
+        given = given_split(surveyed, split, partition)
+        sides = given if given and given.has_sides else None
+        return evaluate_models(
+            models, surveyed, sides, names=names, trained_on=trained_on, seed=seed
+        )
+    if trained_on is not None or label_map:
+        option = "label-map" if label_map else "trained-on"
+        raise UsageError(Note("evaluation.needs_model", option=option))
     prepared = prepare(corpus, split=split, partition=partition, tests=True, seed=seed, **options)
     return evaluate_systems(prepared, grouped=grouped, folds=folds, seed=seed)[0]
 
@@ -115,8 +122,7 @@ def evaluate_systems(
     for other in others:
         name = other.system.features.name
         rival = out_of_fold(other, split, description=f"Again, with {name} features").scored
-        own, gap = rival.score(), rival.minus(held.scored)
-        comparison.append(Compared(name, own.value, own.interval, gap.value, gap.interval))
+        comparison.append(Compared.of(other.system.name, rival, held.scored, name))
 
     partition = "grouped" if grouped else "random"
     if given:
@@ -142,7 +148,13 @@ def evaluate_systems(
         comparison=tuple(comparison),
         contributions=tuple(contributions(first, held)),
         seed=seed,
-        notes=(*split.notes, *ignored, *surveyed.notes, *fit_notes),
+        notes=(
+            *split.notes,
+            *ignored,
+            *_tag_notes(surveyed, held.scored),
+            *surveyed.notes,
+            *fit_notes,
+        ),
         skipped=(*surveyed.skipped, *lost, *split.skipped),
     )
     return evaluation, held, first
@@ -152,7 +164,7 @@ def _split_leakage(
     surveyed: Survey, features: CorpusFeatures, held: OutOfFold, seed: int
 ) -> SplitLeakage | None:
     split = held.split
-    found = _without(held.scored, np.isin(split.test, split.leaked(surveyed)))
+    found = without_leaked(held.scored, np.isin(split.test, split.leaked(surveyed)))
     if not found or (found.score_without and found.recordings <= _MUCH_LEAKED * len(split.test)):
         return found
     # As many folds as train on about as much.
@@ -171,82 +183,7 @@ def _split_leakage(
     return replace(found, grouped=again.score(), gain=held.scored.minus(again))
 
 
-def _without(scored: ScoredItems, leaked: np.ndarray) -> SplitLeakage | None:
-    """`leaked` holds a truth value for each scored item."""
-    if not leaked.any():
-        return None
-    comparable = set(scored.strata[~leaked]) == set(scored.strata)
-    rest = scored[np.flatnonzero(~leaked)].score() if comparable else None
-    return SplitLeakage(int(leaked.sum()), rest)
-
-
-def _evaluate_model(
-    model: Predictor,
-    corpus: Corpus | StrPath,
-    folder: StrPath | None,
-    partition: str | None,
-    trained_on: Any,
-    seed: int,
-) -> Evaluation:
-    surveyed = survey(corpus, least_labels=1)
-    given = given_split(surveyed, folder, partition)
-    split = given if given and given.has_sides else None
-    overlap = find_overlap(model, surveyed, split, trained_on=trained_on)
-    indices = np.array([*overlap.fair, *overlap.known_groups])
-    items, layout = surveyed.take(indices), describe(surveyed, split)
-    requests, source = [Request(item) for item in items], ExcerptSource(mono=model.mono)
-    inference = infer([model] * len(items), requests, source, description="Predicting")
-
-    lost = {at: Skipped(address(items[at]), why.reason) for at, why in inference.failures.items()}
-    unreadable = [at for at, why in inference.failures.items() if not why.by_model]
-    rows = np.setdiff1d(np.arange(len(items)), unreadable)
-    fair, familiar = rows[rows < len(overlap.fair)], rows[rows >= len(overlap.fair)]
-    if lost.keys() >= set(fair.tolist()):
-        raise EarwitnessError(
-            f"The model gave no answer for any recording. For {lost[0].path}: {lost[0].reason}"
-        )
-    scored = ScoredItems(surveyed.task, items, inference.scores)
-    headline = scored[fair]
-    if (
-        len(surveyed.task.labels) > 1
-        and not headline.strata.any()
-        and len(fair) < len(surveyed.items)
-        and not split
-    ):
-        raise EarwitnessError(
-            Note("evaluation.one_label_left", count=len(fair), label=headline.targets[0])
-        )
-    return Evaluation.of(
-        headline,
-        np.zeros(len(fair), int),
-        surveyed,
-        model,
-        layout=layout,
-        partition="trained",
-        split_leakage=_without(headline, np.isin(indices[fair], overlap.leaked)),
-        columns=score_columns(surveyed, headline, split.train if split else (), seed=seed),
-        same_artist=scored[familiar].score() if len(familiar) else None,
-        seed=seed,
-        notes=(
-            *overlap.notes,
-            *_label_notes(model, headline),
-            *surveyed.notes,
-        ),
-        failures=tuple(lost[at] for at in fair.tolist() if at in lost),
-        skipped=(*surveyed.skipped, *overlap.skipped, *(lost[at] for at in unreadable)),
-    )
-
-
-def _label_notes(model: Predictor, scored: ScoredItems) -> Iterator[Note]:
-    """Where the model's labels and the corpus's differ. It is an error if none agree."""
-    labels = set(scored.task.labels)
-    unknown = labels - set(scored.task.spellings(model.labels or labels).values())
-    foreign = [at for at, answer in enumerate(scored.answers) if answer not in {*labels, None}]
-    if foreign:
-        example = {"label": scored.answers[foreign[0]], "name": scored.items[foreign[0]].name}
-        only = len(foreign) == np.count_nonzero(scored.answers != NO_ANSWER)
-        if only and (model.labels is None or unknown == labels):
-            raise EarwitnessError(Note("evaluation.only_foreign", labels=sorted(labels), **example))
-        yield Note("evaluation.foreign", count=len(foreign), **example)
-    if unknown:
-        yield Note("evaluation.unknown_labels", labels=sorted(unknown))
+def _tag_notes(surveyed: Survey, scored: ScoredItems) -> Iterator[Note]:
+    unlearned = sorted(set(surveyed.task.labels) - set(scored.task.labels))
+    if unlearned and not surveyed.has_classes:
+        yield Note("evaluation.tags_not_learned", tags=unlearned, group=surveyed.group_name)

@@ -1,6 +1,6 @@
 """The result of an evaluation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,24 +8,27 @@ import numpy as np
 from earwitness.corpus.survey import Survey
 from earwitness.evaluation.by_column import ColumnScores
 from earwitness.evaluation.contributions import Contribution
+from earwitness.evaluation.figures import TagScore, task_figures
 from earwitness.evaluation.intervals import Estimate, Interval
-from earwitness.evaluation.metrics import LabelScore, ScoredItems, calibration_error
-from earwitness.learning.task import NO_ANSWER
+from earwitness.evaluation.metrics import LabelScore, ScoredItems
 from earwitness.models.predictor import Predictor
 from earwitness.runtime.errors import Skipped
-from earwitness.runtime.results import Result
+from earwitness.runtime.results import HIDDEN, Result
+
+_MOST_SCORES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Tested:
     path: str
-    label: str
-    predicted: str | None  # None where the model failed, which counts as wrong
-    confidence: float  # the score of the predicted label
+    label: Any  # or tags, or a number
+    predicted: Any  # likewise, or None where the model failed, which counts as wrong
+    confidence: float | None  # the score of the predicted label
     fold: int
     group: int
     start: float | None = None  # of a segment, in seconds
     end: float | None = None
+    scores: dict[str, float] | None = None  # of tags, unless there are millions; see `to_table`
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,37 @@ class SplitLeakage:
     gain: Estimate | None = None  # how far the given split's score of them lies above that
 
 
+def without_leaked(scored: ScoredItems, leaked: np.ndarray) -> SplitLeakage | None:
+    """`leaked` holds a truth value for each scored item."""
+    if not leaked.any():
+        return None
+    comparable = set(scored.strata[~leaked]) == set(scored.strata)
+    rest = scored[np.flatnonzero(~leaked)].score() if comparable else None
+    return SplitLeakage(int(leaked.sum()), rest)
+
+
 @dataclass(frozen=True)
 class Compared:
-    """Another feature set on the same folds. `difference` is its score less the first's."""
+    """Another model or feature set. `difference` is its score less the first's, paired."""
 
-    features: str
-    balanced_accuracy: float
+    model: str
+    features: str | None
+    score: float
+    balanced_accuracy: float | None
     interval: Interval
     difference: float
     difference_interval: Interval
+    scored: ScoredItems = field(metadata=HIDDEN, repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls, model: str, scored: ScoredItems, first: ScoredItems, features: str | None = None
+    ) -> Compared:
+        own, gap = scored.score(), scored.minus(first)
+        accuracy = own.value if scored.task.name == "multiclass" else None
+        return cls(
+            model, features, own.value, accuracy, own.interval, gap.value, gap.interval, scored
+        )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -55,12 +80,20 @@ class Evaluation(Result):
 
     layout: tuple[str, ...]  # what was taken as label, group and split
     task: str
-    metric: str
-    balanced_accuracy: float
+    metric: str  # the name of the field that `score` repeats
+    score: float
     interval: Interval
-    accuracy: float
     chance: float
-    calibration_error: float
+    # Those of other tasks are None.
+    balanced_accuracy: float | None = None
+    accuracy: float | None = None
+    map: float | None = None  # mean average precision
+    roc_auc: float | None = None
+    r2: float | None = None
+    mae: float | None = None  # mean absolute error
+    ccc: float | None = None  # concordance correlation coefficient
+    intervals: dict[str, Interval] = field(default_factory=dict)  # of roc_auc, mae and ccc
+    calibration_error: float | None = None
     model: str
     # "grouped" or "random" for new folds; "split" or "folds" for given ones; or "trained" for a
     # model that came trained.
@@ -77,57 +110,58 @@ class Evaluation(Result):
     columns: tuple[ColumnScores, ...] = ()
     comparison: tuple[Compared, ...] = ()
     contributions: tuple[Contribution, ...] = ()  # of joined feature sets
-    labels: tuple[LabelScore, ...]
-    confusion: np.ndarray  # a row for each true label, in the order of `labels`
+    labels: tuple[LabelScore | TagScore, ...] = ()
+    confusion: np.ndarray | None = None  # a row for each true label, in the order of `labels`
     system: dict[str, Any] | None
     seed: int
     notes: tuple[str, ...]
     predictions: tuple[Tested, ...]
     failures: tuple[Skipped, ...] = ()  # recordings that a trained model gave no answer for
     skipped: tuple[Skipped, ...]
+    scored: ScoredItems = field(metadata=HIDDEN, compare=False)
 
     def __repr__(self) -> str:
         low, high = self.interval
-        return f"<Evaluation: {self.balanced_accuracy:.1%} ({low:.1%} to {high:.1%}), {self.model}>"
+        return f"<Evaluation: {self.score:.1%} ({low:.1%} to {high:.1%}), {self.model}>"
 
     @classmethod
     def of(
         cls, scored: ScoredItems, folds: np.ndarray, survey: Survey, model: Predictor, **rest: Any
     ) -> Evaluation:
         """Every figure, and `rest`, the fields that the scores do not tell."""
-        headline, confidence = scored.score(), scored.confidence()
-        answered, sizes = scored.answers != NO_ANSWER, np.unique_counts(scored.groups).counts
-        labels, confusion = scored.by_label()
-        rows = zip(scored.items, scored.answers, confidence.tolist(), folds.tolist(), strict=True)
+        task, headline, count = scored.task, scored.score(), len(scored.items)
+        sizes = np.unique_counts(scored.groups).counts
+        sure = scored.confidence().tolist() if task.name == "multiclass" else [None] * count
+        listed = task.name == "multilabel" and scored.scores.values.size <= _MOST_SCORES
+        rows = zip(scored.items, scored.predicted, sure, folds.tolist(), strict=True)
+        rest |= task_figures(scored) | {task.metric: headline.value}
         return cls(
-            task=scored.task.name,
-            metric=scored.task.metric,
-            balanced_accuracy=headline.value,
+            task=task.name,
+            metric=task.metric,
+            score=headline.value,
             interval=headline.interval,
-            accuracy=float(scored.credit.mean()),
             chance=scored.chance,
-            calibration_error=calibration_error(confidence[answered], scored.credit[answered]),
+            scored=scored,
             model=model.name,
             folds=int(folds.max()) + 1,
             grouping=survey.grouping,
             group_name=survey.group_name,
             groups=len(sizes),
             largest_group=int(sizes.max()),
-            labels=labels,
-            confusion=confusion,
             system=model.system.settings() if model.system else None,
             predictions=tuple(
                 Tested(
                     item.path,
-                    item.label or "",
-                    answer,
-                    sure,
+                    item.target,
+                    said,
+                    confidence,
                     fold,
                     item.group,
                     item.start,
                     item.end,
+                    scored.scores.row(at) if listed else None,
                 )
-                for item, answer, sure, fold in rows
+                for at, (item, said, confidence, fold) in enumerate(rows)
             ),
             **rest,
         )

@@ -5,20 +5,22 @@ same is done with the labels shuffled among groups, and a family is significant 
 best family of 95% of the shuffles (Westfall and Young's correction for several tests).
 """
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from earwitness.corpus.groups import members
-from earwitness.corpus.item import Item
+from earwitness.corpus.survey import Survey
 from earwitness.inspection.measures import Family, Spectrum, measure_families
+from earwitness.learning.contrasts import Contrast, separations
 from earwitness.learning.folds import cross_validate, make_folds
 from earwitness.properties.base import Property
 from earwitness.runtime.results import HIDDEN
 
 SHUFFLES = 999
-_FOLDS = 10
+_FOLDS, _ALPHA = 10, 0.05
 _MOST_LABELS, _MOST_RECORDINGS = 40, 600  # more would add time, and little power
 
 
@@ -33,22 +35,56 @@ class Cue:
     may_be_content: bool  # whether it can be part of what a label means
     by_label: dict[str, np.ndarray] = field(metadata=HIDDEN, repr=False, compare=False)
     spectra: dict[str, Spectrum] = field(metadata=HIDDEN, repr=False, compare=False)
+    tag: str | None = None  # in a multilabel corpus, the one that it predicts best
 
 
 def corpus_cues(
-    items: Sequence[Item], properties: Sequence[Property], *, seed: int = 0
+    survey: Survey, properties: Sequence[Property], *, seed: int = 0
 ) -> tuple[Cue, ...]:
     """One cue a family, or none where there are not two labels in two groups."""
-    labels, groups = (
-        np.array([item.label or "" for item in items]),
-        np.array([item.group for item in items]),
-    )
-    rows = choose_rows(labels, groups, seed=seed)
+    items, groups = survey.items, survey.groups
+    contrasts = survey.task.contrasts(survey.targets) if survey.task.labels else ()
+    if len(contrasts) != 1:
+        return _tag_cues(survey, contrasts, properties, seed) if contrasts else ()
+    labels = np.array([contrasts[0].side(item.target) or "" for item in items])
+    sided = np.flatnonzero(labels != "")
+    rows = sided[choose_rows(labels[sided], groups[sided], seed=seed)]
     if len(set(labels[rows])) < 2 or np.ptp(groups[rows]) == 0:
         return ()
-    return find_cues(
-        measure_families(items, rows, properties), labels[rows], groups[rows], seed=seed
-    )
+    families = measure_families(items, rows, properties, contrasts[0])
+    return find_cues(families, labels[rows], groups[rows], seed=seed)
+
+
+def _tag_cues(
+    survey: Survey, contrasts: Sequence[Contrast], properties: Sequence[Property], seed: int
+) -> tuple[Cue, ...]:
+    """Each family against the tag that it parts best, with p corrected for that choice."""
+    rows = np.sort(np.random.default_rng(seed).permutation(len(survey.items))[:_MOST_RECORDINGS])
+    targets, groups = [survey.items[at].target for at in rows], survey.groups[rows]
+    sides = {each: np.array([*map(each.side, targets)]) for each in contrasts}
+
+    def rarer(each: Contrast) -> int:
+        return min(len(set(groups[sides[each] == side])) for side in each.sides)
+
+    tags = [
+        each for each in sorted(sides, key=rarer, reverse=True)[:_MOST_LABELS] if rarer(each) > 1
+    ]
+    if not tags:
+        return ()
+
+    @functools.cache
+    def cues(tag: Contrast) -> dict[str, Cue]:
+        families = measure_families(survey.items, rows, properties, tag)
+        return {cue.name: cue for cue in find_cues(families, sides[tag], groups, seed=seed)}
+
+    found = []
+    for name, family in measure_families(survey.items, rows, properties, tags[0]).items():
+        tag = tags[separations(tags, targets, _table(family)).argmax()]
+        cue = cues(tag)[name]
+        p_value = min(1.0, cue.p_value * len(tags))
+        significant = cue.significant and p_value <= _ALPHA
+        found.append(replace(cue, tag=tag.column, p_value=p_value, significant=significant))
+    return tuple(found)
 
 
 def choose_rows(labels: np.ndarray, groups: np.ndarray, *, seed: int = 0) -> np.ndarray:
@@ -67,7 +103,7 @@ def find_cues(
     labellings = _labellings(truth, groups, rng)
     # Folds that followed the true labels would favour them over the shuffled ones.
     folds = make_folds(np.zeros_like(truth), groups, _FOLDS, seed)
-    tables = [np.hstack([*map(_columns, each.columns.values())]) for each in families.values()]
+    tables = list(map(_table, families.values()))
     scores = np.array([_scores(table, labellings, folds) for table in tables])
     best_by_luck = scores[:, 1:].max(axis=0)
 
@@ -80,7 +116,7 @@ def find_cues(
             Cue(
                 name,
                 score,
-                p_value <= 0.05 and score > chance + 1e-9,
+                p_value <= _ALPHA and score > chance + 1e-9,
                 p_value,
                 chance,
                 measure,
@@ -110,6 +146,10 @@ def _labellings(truth: np.ndarray, groups: np.ndarray, rng: np.random.Generator)
     units, unit = np.unique(np.stack([truth, groups]), axis=1, return_inverse=True)
     shuffled = rng.permuted(np.tile(units[0], (SHUFFLES, 1)), axis=1)
     return np.vstack([truth, shuffled[:, unit.ravel()]])
+
+
+def _table(family: Family) -> np.ndarray:
+    return np.hstack([*map(_columns, family.columns.values())])
 
 
 def _columns(values: np.ndarray) -> np.ndarray:

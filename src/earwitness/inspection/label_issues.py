@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,20 +12,27 @@ from earwitness.corpus.groups import members
 from earwitness.corpus.split import split_into_folds
 from earwitness.corpus.survey import Survey
 from earwitness.evaluation.cross_validation import OutOfFold, out_of_fold
+from earwitness.evaluation.metrics import ScoredItems
 from earwitness.learning.folds import make_folds
+from earwitness.learning.scores import Scores
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
 from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import System
 
 _CONFIDENT, _ODDS = 0.6, 4  # the other label's probability, and its ratio to the given label's
+_SURE_OF_TAG = 0.95
+_FAR = 7  # times the median error, which a normal error passes twice in a million
+_SAME_NUMBER = 0.25  # of their standard deviation
 _PART_SIZE, _PART_SIZE_A_LABEL = 1200, 60
+
+type Doubt = tuple[int, Any, float | None]  # a row, what is suggested for it, and how surely
 
 
 @dataclass(frozen=True)
 class LabelIssue:
     path: str  # an `address`, as are all paths in an inspection but those of its `recordings`
-    label: str
-    suggested: str
+    label: Any  # or tags, or a number
+    suggested: Any
     reason: str  # "duplicate" or "classifier"
     confidence: float | None  # the held-out score of the suggested label
     duplicate: str | None = None  # the path of a duplicate that has the suggested label
@@ -60,34 +68,60 @@ def with_probabilities(survey: Survey, held: OutOfFold, *, seed: int) -> OutOfFo
 
 def find_label_issues(survey: Survey, held: Sequence[OutOfFold]) -> tuple[LabelIssue, ...]:
     """Duplicates first, since one of their labels must be wrong; then by confidence."""
-    rows, issues = {}, {}
+    issues, rows = {}, dict[int, tuple[Scores, int]]()
+    doubts = {"multiclass": _labels, "multilabel": _tags, "regression": _numbers}[survey.task.name]
     for part in held:
-        for at, index in enumerate(part.split.test.tolist()):
-            own, best = survey.items[index], part.scored.answers[at]
-            rows[index] = row = part.scored.scores.row(at)
-            if row[best] >= max(_CONFIDENT, _ODDS * row.get(own.label or "", 0)):
-                issues[index] = LabelIssue(
-                    address(own), own.label or "", best, "classifier", row[best]
-                )
+        rows |= {
+            index: (part.scored.scores, at) for at, index in enumerate(part.split.test.tolist())
+        }
+        for at, suggested, confidence in doubts(part.scored):
+            own = part.scored.items[at]
+            issue = LabelIssue(address(own), own.target, suggested, "classifier", confidence)
+            issues[int(part.split.test[at])] = issue
     for index, other in _conflicts(survey):
         own, copy = survey.items[index], survey.items[other]
-        labels_given = own.label or "", copy.label or ""
+        sure = rows[index][0].row(rows[index][1]).get(copy.target) if index in rows else None
         issues[index] = LabelIssue(
-            address(own),
-            *labels_given,
-            "duplicate",
-            rows.get(index, {}).get(copy.label or ""),
-            address(copy),
+            address(own), own.target, copy.target, "duplicate", sure, address(copy)
         )
     return tuple(
         sorted(issues.values(), key=lambda each: (not each.duplicate, -(each.confidence or 0)))
     )
 
 
+def _labels(scored: ScoredItems) -> Iterator[Doubt]:
+    for at, (item, best) in enumerate(zip(scored.items, scored.answers, strict=True)):
+        row = scored.scores.row(at)
+        if row[best] >= max(_CONFIDENT, _ODDS * row.get(item.target, 0)):
+            yield at, best, row[best]
+
+
+def _tags(scored: ScoredItems) -> Iterator[Doubt]:
+    """A faint tag scores low on its own recordings too, so only a clear one is doubted there."""
+    truth, scores, tags = scored.targets, scored.answers, np.array(scored.task.labels)
+    clear = (truth * scores).sum(axis=0) > _CONFIDENT * truth.sum(axis=0)
+    against = np.where(truth, clear * (1 - scores), scores)
+    for at in np.flatnonzero((against >= _SURE_OF_TAG).any(axis=1)).tolist():
+        mended = set(scored.items[at].target) ^ set(tags[against[at] >= _SURE_OF_TAG].tolist())
+        yield at, tuple(sorted(mended)), float(against[at].max())
+
+
+def _numbers(scored: ScoredItems) -> Iterator[Doubt]:
+    errors = np.abs(scored.answers - scored.targets)[:, 0]
+    for at in np.argsort(-errors)[: np.count_nonzero(errors > _FAR * np.median(errors))].tolist():
+        yield at, float(scored.answers[at, 0]), None
+
+
 def _conflicts(survey: Survey) -> Iterator[tuple[int, int]]:
     """Each recording that has a duplicate under another label, with one such duplicate."""
+    if not survey.task.labels:
+        return
+    targets = survey.targets.reshape(len(survey.items), -1)
     for same in survey.duplicates:
-        examples = {survey.items[index].label: index for index in same}
-        for index in same if len(examples) > 1 else ():
-            own = survey.items[index].label
-            yield index, next(other for label, other in examples.items() if label != own)
+        examples = list({survey.items[index].target: index for index in same}.values())
+        for index in same:
+            if survey.task.name == "regression":
+                apart = np.abs(targets[examples] - targets[index]) > _SAME_NUMBER * targets.std()
+            else:
+                apart = targets[examples] != targets[index]
+            yield from [(index, examples[at]) for at in np.flatnonzero(apart.any(axis=1))[:1]]

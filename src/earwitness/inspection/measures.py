@@ -8,6 +8,7 @@ import numpy as np
 
 from earwitness.corpus.item import Item
 from earwitness.corpus.metadata import metadata_columns
+from earwitness.learning.contrasts import Contrast
 from earwitness.models.requests import ExcerptSource
 from earwitness.models.typical_values import TypicalValues, typical_values
 from earwitness.properties.base import Property
@@ -37,14 +38,16 @@ class Family:
 
 
 def measure_families(
-    items: Sequence[Item], sample: np.ndarray, properties: Sequence[Property]
+    items: Sequence[Item], sample: np.ndarray, properties: Sequence[Property], contrast: Contrast
 ) -> dict[str, Family]:
     """For the `sample` of the items."""
     metadata = metadata_columns(items)
     items = [items[at] for at in sample]
     excerpted = [each for each in properties if each.name not in _OF_WHOLE_FILES]
     families = {
-        _CUE_NAMES.get(each.property.name, each.property.name): _family(each, items)
+        _CUE_NAMES.get(each.property.name, each.property.name): _family(
+            each.between(contrast), items
+        )
         for each in typical_values(excerpted, items, ExcerptSource(1, mono=False))
     }
     facts: dict[str, dict[str, Any]] = {

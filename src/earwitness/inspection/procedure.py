@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,7 @@ from earwitness.inspection.result import Inspection, LabelSize
 from earwitness.models.extraction import extract_corpus
 from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import System
+from earwitness.properties.base import Property
 from earwitness.properties.names import choose_properties
 from earwitness.runtime.docstrings import shared_arguments
 from earwitness.runtime.errors import EarwitnessError
@@ -51,6 +53,7 @@ def inspect(
     out: StrPath | None = None,
     features: str = "default",
     folds: int = FOLDS,
+    properties: Any = None,
     audio: bool = True,
     seed: int = 0,
 ) -> Inspection:
@@ -67,7 +70,7 @@ def inspect(
     """
     check_folds(folds)
     system = System.named(features, seed=seed)
-    corpus = as_corpus(corpus)
+    corpus, chosen = as_corpus(corpus), choose_properties(properties)
     if out is not None:
         check_folder(out, corpus, split)
     surveyed = survey(corpus)
@@ -75,7 +78,7 @@ def inspect(
     system, of_range = follow_range(system, surveyed.items)
 
     parts, tested, notes = [], None, []
-    if len(surveyed.task.labels) > 1:
+    if (surveyed.strata != surveyed.strata[0]).any():
         try:  # too few groups leave the labels unchecked, and everything else still holds
             split_into_folds(surveyed, np.arange(len(surveyed.items)), folds=folds, seed=seed)
         except EarwitnessError as error:
@@ -90,17 +93,23 @@ def inspect(
             except EarwitnessError as error:
                 notes.append(Note("split.unscored", cause=str(error).splitlines()[0]))
 
-    result = _inspection(surveyed, sides, parts, tested, seed=seed, audio=audio)
+    result = _inspection(surveyed, sides, parts, tested, chosen, seed=seed, audio=audio)
     result = dataclasses.replace(result, notes=(*of_range, *surveyed.notes, *notes, *result.notes))
     return result if out is None else save_inspection(result, surveyed, out, audio=audio)
 
 
 def inspect_survey(
-    survey: Survey, *, split: Split | None, held_out: OutOfFold, seed: int, audio: bool
+    survey: Survey,
+    properties: Sequence[Property],
+    *,
+    split: Split | None,
+    held_out: OutOfFold,
+    seed: int,
+    audio: bool,
 ) -> Inspection:
     """As `inspect`, from an evaluation's predictions. With a split, those are of its test side."""
     parts = [with_probabilities(survey, held_out, seed=seed)]
-    return _inspection(survey, split, parts, held_out, seed=seed, audio=audio)
+    return _inspection(survey, split, parts, held_out, properties, seed=seed, audio=audio)
 
 
 def _inspection(
@@ -108,14 +117,15 @@ def _inspection(
     split: Split | None,
     parts: Sequence[OutOfFold],
     tested: OutOfFold | None,
+    properties: Sequence[Property],
     *,
     seed: int,
     audio: bool,
 ) -> Inspection:
     items, groups = survey.items, survey.groups
-    labels = [each.label or "" for each in items]
+    labels = [each.target for each in items]
     sets = sorted(survey.duplicates, key=lambda same: -len({labels[i] for i in same}))
-    cues = corpus_cues(items, choose_properties(None), seed=seed)
+    cues = corpus_cues(survey, properties, seed=seed)
     addresses = list(map(address, items))
     faults = find_faults(survey)
     doubts = find_label_issues(survey, parts)
@@ -135,6 +145,7 @@ def _inspection(
     sizes = _label_sizes(survey)
     return Inspection(
         layout=describe(survey, split),
+        task=survey.task.name if survey.task.labels else None,
         duplicates=tuple(tuple(addresses[index] for index in same) for same in sets),
         cues=cues,
         doubtful=doubts,
@@ -146,7 +157,7 @@ def _inspection(
         largest_group=int(np.bincount(groups).max()),
         labels=sizes,
         spellings=_spellings(survey),
-        notes=tuple(_notes(sizes, cues, survey.group_name)),
+        notes=tuple(_notes(sizes, cues, survey)),
         seed=seed,
         recordings=tuple(
             dataclasses.replace(item, flags=tuple(flags[address(item)])) for item in items
@@ -159,8 +170,8 @@ def _inspection(
 def _label_sizes(survey: Survey) -> tuple[LabelSize, ...]:
     groups: dict[str, Counter[int]] = defaultdict(Counter)
     for each in survey.items:
-        if each.label is not None:
-            groups[each.label][each.group] += 1
+        for label in each.tags or filter(None, [each.label]):
+            groups[label][each.group] += 1
     return tuple(
         LabelSize(label, sizes.total(), len(sizes), max(sizes.values()))
         for label, sizes in sorted(groups.items())
@@ -174,13 +185,13 @@ def _spellings(survey: Survey) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(names[index] for index in same) for same in sets if len(same) > 1)
 
 
-def _notes(sizes: Sequence[LabelSize], cues: Sequence[Cue], group: str) -> Iterator[Note]:
-    if len(sizes) < 2:
+def _notes(sizes: Sequence[LabelSize], cues: Sequence[Cue], survey: Survey) -> Iterator[Note]:
+    if len(sizes) < 2 and (survey.has_classes or not survey.task.labels):
         yield Note("inspection.one_label" if sizes else "inspection.no_labels")
     elif few := [size for size in sizes if size.groups < FOLDS]:
         labels = [
             Note("inspection.label_size", label=each.label, groups=each.groups) for each in few
         ]
-        yield Note("inspection.few_groups", folds=FOLDS, labels=labels, group=group)
+        yield Note("inspection.few_groups", folds=FOLDS, labels=labels, group=survey.group_name)
     if unproven := [c.name for c in cues if c.balanced_accuracy >= 0.9 and not c.significant]:
         yield Note("inspection.unproven", cues=unproven)

@@ -25,6 +25,7 @@ class Inspection(Result):
     kind = "inspect"
 
     layout: tuple[str, ...]  # what was taken as label, group and split
+    task: str | None  # None without labels
     duplicates: tuple[tuple[str, ...], ...]
     cues: tuple[Cue, ...]
     doubtful: tuple[LabelIssue, ...]

@@ -29,16 +29,20 @@ def make_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int =
     """Return each row's fold, from 0. There are fewer folds where there are fewer groups.
 
     Groups are dealt out, the large ones first, each to the fold that so far holds the smallest
-    share of its labels. For random folds, give every row a group of its own.
+    share of its labels. For random folds, give every row a group of its own. Tags are given as
+    truth values, `(rows, tags)`.
 
     >>> make_folds(np.array([0, 0, 1, 1]), np.arange(4), 2).reshape(2, 2).sum(axis=1)
     array([1, 1])
     """
     rng = np.random.default_rng(seed)
-    labels = np.unique(labels, return_inverse=True)[1]
     groups = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(groups)
-    members = np.split(labels[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
+    sizes, owners = np.bincount(groups), groups
+    if labels.ndim == 2:  # having none is a tag too
+        rows, labels = np.nonzero(np.column_stack([labels, ~labels.any(axis=1)]))
+        owners = groups[rows]
+    labels = np.unique(labels, return_inverse=True)[1]
+    members = np.split(labels[np.argsort(owners, kind="stable")], np.bincount(owners).cumsum()[:-1])
     weights = 1 / np.bincount(labels) ** 2
 
     counts = np.zeros((len(weights), min(n_folds, len(sizes))), int)
@@ -50,7 +54,7 @@ def make_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int =
         crowding = weights[own] @ counts[own]
         fold = np.lexsort((rng.random(len(fold_sizes)), fold_sizes, crowding))[0]
         np.add.at(counts[:, fold], own, 1)
-        fold_sizes[fold] += len(own)
+        fold_sizes[fold] += sizes[group]
         fold_of_group[group] = fold
     return fold_of_group[groups]
 

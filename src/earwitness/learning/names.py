@@ -1,10 +1,14 @@
-"""The table of classifier names."""
+"""The tables of tasks and of classifiers."""
 
 from typing import Any
 
 from earwitness.learning.base import Learner
+from earwitness.learning.multilabel import Multilabel
+from earwitness.learning.regression import Regression
+from earwitness.learning.task import Multiclass, Task
 from earwitness.runtime.parts import Registry
 
+TASKS: dict[str, type[Task]] = {each.name: each for each in (Multiclass, Multilabel, Regression)}
 LEARNERS = {
     "ridge": "learning.ridge:RidgeLearner",
     "svm": "learning.svm:SvmLearner",

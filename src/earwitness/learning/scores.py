@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+NUMBER = "value"  # the label of the one score of a regression
+UNNAMED = "output {}"  # the label of each score of a row that came with no names
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -46,18 +49,47 @@ class Scores:
     def __getitem__(self, rows: np.ndarray | slice) -> Scores:
         return Scores(self.labels, self.values[rows], self.stated[rows])
 
+    @property
+    def answered(self) -> np.ndarray:
+        return ~np.isnan(self.values).all(axis=1)
+
     def row(self, index: int) -> dict[str, float]:
         pairs = zip(self.labels, self.values[index].tolist(), strict=True)
         return {label: score for label, score in pairs if score == score}
 
     def in_columns(self, labels: tuple[str, ...]) -> np.ndarray:
-        """The values under `labels`, which must include its own."""
+        """The values under `labels`, with NaN under those that it lacks."""
         if labels == self.labels:
             return self.values
-        columns = {label: column for column, label in enumerate(labels)}
+        columns = {label: column for column, label in enumerate(self.labels)}
+        found = np.array([columns.get(label, -1) for label in labels], int)
         values = np.full((len(self), len(labels)), np.nan)
-        values[:, [columns[label] for label in self.labels]] = self.values
+        values[:, found >= 0] = self.values[:, found[found >= 0]]
         return values
+
+    def renamed(self, names: Mapping[str, str], *, add: bool = False) -> Scores:
+        """Only the columns in `names`. Several of one new name give their highest score, or `add`.
+
+        >>> Scores.of({"a": 0.5, "b": 0.25, "c": 0.25}).renamed({"b": "x", "c": "x"}).row(0)
+        {'x': 0.25}
+        """
+        labels = tuple(dict.fromkeys(names[each] for each in self.labels if each in names))
+        if labels == self.labels:
+            return self
+        columns = {label: column for column, label in enumerate(labels)}
+        total = np.logaddexp if (self.values < 0).any() else np.add
+        values = np.full((len(self), len(labels)), np.nan)
+        for label, own in zip(self.labels, self.values.T, strict=True):
+            if label in names:
+                merged = values[:, columns[names[label]]]
+                both = add & ~np.isnan(merged + own)
+                sums = total(merged[both], own[both])
+                np.fmax(merged, own, out=merged)
+                merged[both] = sums
+        stated = self.stated if len(labels) == len(self.labels) else [None] * len(self)
+        return Scores(
+            labels, values, np.array([each and names.get(each) for each in stated], object)
+        )
 
     def pooled(self, owners: np.ndarray, weights: np.ndarray) -> Scores:
         """From excerpts to items: the weighted mean of each run of rows with one owner."""

@@ -10,11 +10,11 @@ import numpy as np
 
 from earwitness.audio.excerpts import sounding_seconds
 from earwitness.corpus.addresses import address
-from earwitness.corpus.item import Item
+from earwitness.corpus.item import Item, task_of
 from earwitness.features.base import FeatureSet, block_numbers
 from earwitness.interventions.base import Intervention
 from earwitness.learning.base import Examples, LazyBags
-from earwitness.learning.task import Multiclass
+from earwitness.learning.task import Task
 from earwitness.models.requests import ExcerptSource, Loader, Request
 from earwitness.models.system import System
 from earwitness.properties.debias import Debias
@@ -104,12 +104,16 @@ class CorpusFeatures:
 
     system: System
     items: tuple[Item, ...]
-    labels: tuple[str, ...]  # in alphabetical order; `examples.labels` indexes them, or is -1
+    task: Task  # for classes, `examples.labels` indexes its labels, or is -1
     examples: Examples
     seconds: np.ndarray  # how long each example's excerpt has sound
     original: np.ndarray  # False for augmented copies, which are trained on and never scored
     skipped: tuple[Skipped, ...]
     key: str  # stands for everything in `examples`, for cache keys
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.task.labels
 
     @property
     def usable(self) -> np.ndarray:
@@ -161,27 +165,35 @@ def extract_corpus(
         raise EarwitnessError(f"No recording gave any features, as {first.path}: {first.reason}.")
 
     owners, change_of, _ = np.transpose(places)
-    labels = Multiclass.of(items[index].label for index in set(owners.tolist())).labels
-    numbers: dict[str | None, int] = {label: number for number, label in enumerate(labels)}
+    task = task_of([items[index] for index in np.unique(owners)])
+    targets = None
+    if task.name == "multiclass":
+        numbers: dict[str | None, int] = {label: at for at, label in enumerate(task.labels)}
+        labels = np.array([numbers.get(item.label, -1) for item in items])[owners]
+    else:
+        targets = task.targets(item.target for item in items)[owners]
+        labels = task.strata(targets)
     dims = system.dims
     examples = Examples(
         table[: len(places)] if system.one_row else _frame_bags(extractor, items, changes, places),  # type: ignore[arg-type]
-        np.array([numbers.get(item.label, -1) for item in items])[owners],
+        labels,
         np.array([item.group for item in items])[owners],
         owners,
-        len(labels),
+        len(task.labels),
         block_numbers(dims),
         dims["set"] if len(system.sets) > 1 else None,
+        task.name,
+        targets,
     )
     recipes = [key for request in jobs[0] for key in extractor.keys(request)]
-    taken = [(at, items[at].key, items[at].label, items[at].group) for at in wanted]
+    taken = [(at, items[at].key, items[at].target, items[at].group) for at in wanted]
     key = cache_key(
         recipes, [each and each.identity() for each in changes], system.bands, taken, list(skipped)
     )
     return CorpusFeatures(
         system,
         tuple(items),
-        labels,
+        task,
         examples,
         np.array(seconds),
         change_of == 0,
@@ -192,7 +204,7 @@ def extract_corpus(
 
 def _request(item: Item, change: Intervention | Debias | None) -> Request:
     if isinstance(change, Debias):
-        return Request(item, change.choose(item.label or "", int(item.key[-7:], 16)))
+        return Request(item, change.choose(item.target, int(item.key[-7:], 16)))
     return Request(item, change)
 
 

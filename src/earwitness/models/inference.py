@@ -70,11 +70,13 @@ def infer(
     description: str,
     repeats: int = 1,
     patience: int | None = None,
+    check: Callable[[Scores], object] | None = None,
 ) -> Inference:
     """Score each request with its own model. Several models must share one system.
 
     Neighbouring requests for one item decode it once. Each excerpt is scored `repeats` times, for
-    a model that is random. It is an error if the first `patience` requests all fail.
+    a model that is random. It is an error if the first `patience` requests all fail. `check`
+    gets the first scores, and may refuse them before the long work.
     """
     require_visible({request.item.path for request in requests})
     jobs = [list(job) for _, job in itertools.groupby(requests, lambda request: id(request.item))]
@@ -89,6 +91,9 @@ def infer(
     with closing(done):
         for outcome in done:
             outcomes.append(outcome)
+            if check and isinstance(outcome, Timeline):
+                check(outcome.pooled())
+                check = None
             if len(outcomes) == patience and all(isinstance(each, Failure) for each in outcomes):
                 facts = {"path": requests[len(outcomes) - 1].item.path, "reason": outcome.reason}
                 raise EarwitnessError(Note("inference.broken", count=patience, **facts))

@@ -9,12 +9,14 @@ import numpy as np
 
 from earwitness.audio.excerpts import sounding_excerpts
 from earwitness.audio.signal import Audio
+from earwitness.corpus.item import target_text
 from earwitness.features.extract import as_stream
 from earwitness.learning.base import Fitted
+from earwitness.learning.names import TASKS
 from earwitness.learning.scores import Scores
-from earwitness.learning.task import Multiclass
 from earwitness.models.inference import Timeline, score_excerpts
 from earwitness.models.model_file import damaged, model_bytes, read_model_file
+from earwitness.models.outputs import Outputs
 from earwitness.models.predictor import Prediction, Predictor
 from earwitness.models.system import System
 from earwitness.models.training_set import TrainingSet
@@ -27,20 +29,30 @@ from earwitness.runtime.worker import attempt
 class Model(Predictor):
     """A system with what it has learned. `ew.train` makes one, and `ew.load_model` opens one.
 
-    `labels` are those that it can give, in alphabetical order. `fitted.details` holds what its
-    classifier chose, and `fitted.notes` anything that a user should know of the training.
+    `labels` are those that it can give, in alphabetical order, and `task` is 'multiclass',
+    'multilabel' or 'regression'. A tag is given from its score in `thresholds`. `fitted.details`
+    holds what its classifier chose, and `fitted.notes` what a user should know of the training.
     """
 
     system: System
     labels: tuple[str, ...]
+    task: str
     trained_on: TrainingSet
     deterministic = parallel = True
 
     def __init__(
-        self, system: System, labels: tuple[str, ...], fitted: Fitted, trained_on: TrainingSet
+        self,
+        system: System,
+        labels: tuple[str, ...],
+        fitted: Fitted,
+        trained_on: TrainingSet,
+        task: str = "multiclass",
     ) -> None:
         self.system, self.labels, self.fitted, self.trained_on = system, labels, fitted, trained_on
-        self.name = system.name
+        self.name, self.task = system.name, task
+        if task == "multilabel":
+            given = fitted.arrays.get("thresholds", np.full(len(labels), 0.5))
+            self.thresholds = dict(zip(labels, given.tolist(), strict=True))
 
     def __repr__(self) -> str:
         return f"<Model: {self.name}; labels {', '.join(self.labels)}>"
@@ -52,7 +64,10 @@ class Model(Predictor):
             reason = outcome.reason if outcome else Note("audio.silent")
             raise RecordingError("the audio" if isinstance(audio, Audio) else audio, reason)
         scores = outcome.pooled()
-        return Prediction(Multiclass(self.labels).answers(scores)[0], scores.row(0))
+        [said] = Outputs.alone(self, scores).predictions(scores)
+        tags = said if self.task == "multilabel" else None
+        value = said if self.task == "regression" else None
+        return Prediction(target_text(said) or "", scores.row(0), tags, value)
 
     def score(self, clips: Sequence[Audio]) -> list[Scores | Failure]:
         bags = [attempt(self.system.bag, clip.to_mono()) for clip in clips]
@@ -71,7 +86,7 @@ class Model(Predictor):
         return Scores.matrix(self.labels, values)
 
     def for_workers(self) -> Model:
-        return Model(self.system, self.labels, self.fitted, TrainingSet())
+        return Model(self.system, self.labels, self.fitted, TrainingSet(), self.task)
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path`, as safetensors. It replaces only a model of ours."""
@@ -82,6 +97,7 @@ class Model(Predictor):
         remembered, record = self.trained_on.stored()
         description = {
             "labels": self.labels,
+            "task": self.task,
             "system": self.system.settings(),
             "features_version": self.system.features.version,
             "details": self.fitted.details,
@@ -105,6 +121,7 @@ def load_model(path: StrPath, *, features: Any = None) -> Model:
             tuple(description["labels"]),
             Fitted(arrays, description["details"], tuple(description["notes"])),
             trained_on,
+            TASKS[description.get("task", "multiclass")].name,
         )
     except (KeyError, TypeError, ValueError) as error:
         if features is not None and isinstance(error, UsageError):

@@ -1,7 +1,7 @@
 """What the inference engine needs of a model, ours or anyone's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,8 +18,10 @@ if TYPE_CHECKING:  # a runner starts sooner without them
 
 @dataclass(frozen=True)
 class Prediction:
-    label: str
+    label: str  # for tags or a number, those as text
     scores: dict[str, float]  # for a model that gives only a label, 1 for that label
+    tags: tuple[str, ...] | None = None  # from a tagger, the likeliest first
+    value: float | None = None  # from a regression
 
 
 class Predictor(ABC):
@@ -27,7 +29,9 @@ class Predictor(ABC):
 
     name: str
     labels: tuple[str, ...] | None = None  # that it can give, where they are known
-    task: str | None = None  # "multiclass", "multilabel" or "regression", where it is known
+    task: str | None = None  # "multiclass", "multilabel", "regression" or "embedding", if known
+    thresholds: Mapping[str, float] = {}  # the score from which each tag is given
+    mapped = False  # whether the user has mapped its outputs to a corpus's labels
     mono = True  # or else it takes all of a file's channels
     batch_size = 1  # how many clips it would like in one call
     deterministic = False  # whether it is known to give the same scores each time

@@ -6,6 +6,7 @@ import json
 import numpy as np
 
 from earwitness import __version__
+from earwitness.corpus.item import target_text
 from earwitness.learning.base import Examples, Fitted, select
 from earwitness.learning.scores import Scores
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
@@ -15,6 +16,7 @@ from earwitness.models.training_set import TrainingSet
 from earwitness.models.typical_values import learn_debias
 from earwitness.runtime.cache import Arrays, cache_key, cached, is_cached
 from earwitness.runtime.errors import EarwitnessError
+from earwitness.runtime.notes import Note
 
 _RECORD = "__record__"
 
@@ -22,14 +24,14 @@ _RECORD = "__record__"
 def fit(features: CorpusFeatures, items: np.ndarray) -> Model:
     """Train on the items with these indices, and on their augmented copies."""
     examples = features.examples.take(features.rows(items, augmented=True))
-    present = np.unique(examples.labels)
-    labels = tuple(features.labels[number] for number in present)
-    if len(labels) < 2:
-        found = f"only the label {labels[0]!r}" if labels else "no usable recordings"
-        raise EarwitnessError(
-            f"The training side has {found}, and a classifier needs two labels.\n"
-            "Add recordings, from at least two groups for each label."
-        )
+    task, targets = features.task, examples.targets
+    labels = task.labels
+    if targets is None:
+        labels = tuple(labels[number] for number in np.unique(examples.labels))
+    if len(labels) < 2 if targets is None else not (targets != targets[:1]).any():
+        first = [features.items[at].target for at in examples.recordings[:1]]
+        found = f"only {target_text(*first)!r}" if first else "no usable recordings"
+        raise EarwitnessError(Note("evaluation.nothing_to_learn", found=found))
 
     def compute() -> Arrays:
         taught = _debiased(features, items) if features.system.debias else examples
@@ -42,7 +44,9 @@ def fit(features: CorpusFeatures, items: np.ndarray) -> Model:
     arrays = dict(cached(_key(features, items), compute))
     details, notes = json.loads(str(arrays.pop(_RECORD)))
     trained_on = TrainingSet.of([features.items[at] for at in np.unique(examples.recordings)])
-    return Model(features.system, labels, Fitted(arrays, details, tuple(notes)), trained_on)
+    return Model(
+        features.system, labels, Fitted(arrays, details, tuple(notes)), trained_on, task.name
+    )
 
 
 def is_fitted(features: CorpusFeatures, items: np.ndarray) -> bool:
@@ -60,7 +64,7 @@ def score_items(model: Model, features: CorpusFeatures, items: np.ndarray) -> Sc
 def _debiased(features: CorpusFeatures, items: np.ndarray) -> Examples:
     """Typical values are learned, so the copies come from these items alone."""
     system, own = features.system, [features.items[index] for index in items]
-    remedies = learn_debias(system.debias, own, ExcerptSource(system.excerpts))
+    remedies = learn_debias(system.debias, features.task, own, ExcerptSource(system.excerpts))
     changes = None, *system.augment, *remedies
     return extract_corpus(system, features.items, only=items, changes=changes).examples
 

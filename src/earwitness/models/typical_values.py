@@ -1,12 +1,15 @@
 """Each label's typical value of a property, and the changes that carry it to other labels."""
 
+import copy
 import functools
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
+from earwitness.corpus.groups import members
 from earwitness.corpus.item import Item
+from earwitness.learning.contrasts import Contrast, separations
+from earwitness.learning.task import Task
 from earwitness.models.requests import ExcerptSource, Request
 from earwitness.properties.base import Property, Transplant
 from earwitness.properties.debias import Debias
@@ -15,6 +18,7 @@ from earwitness.runtime.errors import Failure
 from earwitness.runtime.parallel import cached_map
 
 _MOST_TARGETS = 50  # other labels that are tried for each label
+_MOST_CONTRASTS = 3  # tags, for each property
 _MOST_A_LABEL = 50  # recordings; more would hardly move a median
 
 
@@ -23,15 +27,33 @@ class TypicalValues:
 
     def __init__(self, property: Property, items: Sequence[Item], values: list[np.ndarray]) -> None:
         self.property = property
-        self._labels = np.array([item.label for item in items], object)
+        self._targets = [item.target for item in items]
         self._groups = np.array([item.group for item in items])
-        self.labels: list[str] = sorted(set(self._labels))
         shape = (*values[0].shape[:-1], max(value.shape[-1] for value in values)) if values else ()
         self._rows = {item.key: row for row, item in enumerate(items)}
         self._values = np.full((len(values), *shape), np.nan, np.float32)
         for row, value in zip(self._values, values, strict=True):
             row[..., : value.shape[-1]] = value
+        self._label_by(Contrast())
+
+    def _label_by(self, contrast: Contrast) -> None:
+        self._labels = np.array([contrast.side(each) for each in self._targets], object)
+        self.labels: list[str] = sorted(set(self._labels) - {None})
         self._known: dict[tuple[str, int | None], np.ndarray | None] = {}
+
+    def between(self, contrast: Contrast) -> TypicalValues:
+        """The same values, with the sides of a contrast as the labels."""
+        sided = copy.copy(self)
+        sided._label_by(contrast)
+        return sided
+
+    def most_different(self, contrasts: Sequence[Contrast]) -> list[Contrast]:
+        """The few contrasts whose sides differ most. Each of the rest would cost as much again."""
+        if len(contrasts) <= _MOST_CONTRASTS:
+            return list(contrasts)
+        columns = np.column_stack([*self.property.columns(self._values).values()])
+        order = np.argsort(-separations(contrasts, self._targets, columns), kind="stable")
+        return [contrasts[at] for at in order[:_MOST_CONTRASTS]]
 
     def of(self, label: str, without: int | None = None) -> np.ndarray | None:
         """The label's value `without` one group, or None where no recording is left."""
@@ -89,17 +111,19 @@ def typical_values(
 
 
 def learn_debias(
-    properties: Sequence[Property], items: Sequence[Item], source: ExcerptSource
+    properties: Sequence[Property], task: Task, items: Sequence[Item], source: ExcerptSource
 ) -> list[Debias]:
     """The remedy for each property, from these items alone."""
-    by_label = defaultdict(list)
-    for item in sorted(items, key=lambda item: item.key):  # as good as at random
-        by_label[item.label].append(item)
-    sample = [item for own in by_label.values() for item in own[:_MOST_A_LABEL]]
-    return [
-        Debias({label: [*values.possible(label).values()] for label in values.labels})
-        for values in typical_values(properties, sample, source)
-    ]
+    items = sorted(items, key=lambda item: item.key)  # as good as at random
+    targets = task.targets(item.target for item in items)
+    sample = [items[at] for rows in members(task.strata(targets)) for at in rows[:_MOST_A_LABEL]]
+    remedies = []
+    for values in typical_values(properties, sample, source):
+        contrasts = values.most_different(task.contrasts(targets))
+        sided = [(each, side) for each in map(values.between, contrasts) for side in each.labels]
+        changes = {side: [*each.possible(side).values()] for each, side in sided}
+        remedies.append(Debias(changes, contrasts))
+    return remedies
 
 
 def _measure(properties: Sequence[Property], source: ExcerptSource, item: Item) -> Arrays:

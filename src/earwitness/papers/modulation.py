@@ -66,7 +66,7 @@ def reproduce_modulation(
     check_folds(folds)
     learner = SparseLearner(n_atoms=n_atoms, coded_frames=None, seed=seed)
 
-    surveyed = survey(_within_limit(as_corpus(corpus)), least_labels=2)
+    surveyed = survey(_within_limit(as_corpus(corpus)), least_labels=2, classes=True)
     notes, skipped = list(surveyed.notes), surveyed.skipped
     aside = (
         _set_aside(surveyed, seed) if dictionary is None else np.zeros(len(surveyed.items), bool)

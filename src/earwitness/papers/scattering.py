@@ -122,7 +122,9 @@ def reproduce_scattering(
         for variant, (applies_to, options) in VARIANTS.items()
         if letter in applies_to
     }
-    surveyed = survey(corpus, least_labels=2).by_name()  # which the paper's folds rest on
+    surveyed = survey(
+        corpus, least_labels=2, classes=True
+    ).by_name()  # which the paper's folds rest on
     given = dict(zip(PARTITIONS, (random_split, split), strict=True))
     partitions = {name: _split(surveyed, name, folder, seed) for name, folder in given.items()}
     tested = np.union1d(*(sides.test for sides in partitions.values()))

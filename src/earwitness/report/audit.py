@@ -20,7 +20,7 @@ TITLE = "What the model listens to"
 _BADGES = {"relies": "bad", "sensitive": "bad", "unstable": "warn", "clear": "good"}
 
 
-def section(result: Audit, audio: bool, *, alone: bool = True) -> Markup:
+def section(result: Audit, audio: bool, *, alone: bool = True, title: str = TITLE) -> Markup:
     """Where it is not `alone` in its page, it has a heading in place of the headline."""
     from earwitness.report import audit_figures as figures  # the terminal needs no Matplotlib
 
@@ -33,7 +33,7 @@ def section(result: Audit, audio: bool, *, alone: bool = True) -> Markup:
         "audit.html",
         result=result,
         alone=alone,
-        title=TITLE,
+        title=title,
         words=words,
         shortcut_words=shortcuts,
         badges=_BADGES,
@@ -103,7 +103,8 @@ def _table(result: Audit) -> None:
         columns["Drop"] = lambda each: points(each.drop)
         columns["95% interval"] = lambda each: span(each.interval) if each.interval else "–"
     columns["Flipped"] = lambda each: percent(each.flipped)
-    if result.score and result.few_groups:
+    columns["Score shift"] = lambda each: f"{each.score_shift:.2f}"
+    if result.metric == "balanced_accuracy" and result.few_groups:
         columns["Worst group"] = lambda each: points(each.worst_group_drop)
     rows = [
         [each.intervention, each.verdict]
@@ -111,9 +112,10 @@ def _table(result: Audit) -> None:
         for each in result.findings
     ]
     terminal.table(["Intervention", "Verdict", *columns], rows, right=range(2, 2 + len(columns)))
+    terminal.say(f"\n{words.legend(result)}")
     if needs := [each for each in result.findings if each.recordings_needed]:
         sizes = ", ".join(f"{each.recordings_needed:,} for {each.intervention}" for each in needs)
         terminal.say(
-            f"\nMore recordings would decide the rest: about {sizes}. "
+            f"More recordings would decide the rest: about {sizes}. "
             f"The corpus offers {result.available:,}, and --limit sets how many are heard."
         )

@@ -10,6 +10,7 @@ from earwitness.auditing.result import Audit, Octave, Search
 from earwitness.auditing.verdicts import CLEAR_BELOW
 from earwitness.evaluation.intervals import Estimate
 from earwitness.report.drawing import AMBER, BLUE, FAINT, GREEN, GREY, RED, canvas, caption, embed
+from earwitness.report.wording import METRICS
 
 _COLOURS = {"relies": RED, "sensitive": RED, "unstable": AMBER, "clear": GREEN}
 
@@ -25,7 +26,9 @@ def findings_plot(result: Audit) -> Markup | None:
     rows = [row for row in rows if row[0].verdict != "not-applicable"]
     if not rows:
         return None
-    what = "Fall in balanced accuracy" if result.score else "Answers changed, beyond the sham"
+    what = (
+        f"Fall in {METRICS[result.metric]}" if result.metric else "Answers changed, beyond the sham"
+    )
     with canvas(height=0.85 + 0.27 * len(rows)) as figure:
         axes = figure.subplots()
         axes.axvline(0, color=FAINT)
@@ -56,7 +59,7 @@ def sweep_plot(sweep: Sequence[Octave]) -> Markup:
         edges = [sweep[0].low_hz, *(each.high_hz for each in sweep)]
         ticks = [f"{hz:.0f}" if hz < 1000 else f"{hz / 1000:.3g}k" for hz in edges]
         axes.set_xticks(range(len(edges)), ticks, fontsize=8.5)
-        axes.set(xlabel="Band (Hz)", ylabel="Fall in balanced accuracy (points)")
+        axes.set(xlabel="Band (Hz)", ylabel="Fall in the score (points)")
         figure.legend(loc="outside upper center", ncols=2)
         return embed(figure, "The fall in score as each octave is removed or swapped")
 

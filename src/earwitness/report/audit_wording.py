@@ -2,10 +2,11 @@
 
 from earwitness.auditing.gate import Gate
 from earwitness.auditing.result import Audit, Finding, Probe
-from earwitness.auditing.verdicts import CLEAR_BELOW
+from earwitness.auditing.shifts import MOVED_ALONE, MOVED_TOGETHER
+from earwitness.auditing.verdicts import ADVERSE, CLEAR_BELOW
 from earwitness.evaluation.intervals import Estimate
 from earwitness.report import shortcuts
-from earwitness.report.wording import joined, percent, points, span
+from earwitness.report.wording import METRICS, joined, percent, points, span
 from earwitness.runtime.wording import counted
 
 _PROPERTIES = {
@@ -17,6 +18,13 @@ _PROPERTIES = {
     "bandwidth": "the bandwidth of the recording",
     "silence": "the silence at the ends",
 }
+_OUTPUTS = {
+    "multiclass": "answers",
+    "multilabel": "scores",
+    "regression": "predictions",
+    "embedding": "embeddings",
+}
+_SHIFTS = 4
 _GROUPINGS = {"artist": "", "inferred": " (inferred)", "mixed": " (partly inferred)"}
 
 
@@ -50,9 +58,10 @@ def _of_findings(result: Audit) -> str:
     if relied := named("relies"):
         parts.append(f"relies on {joined(list(dict.fromkeys(map(_property, relied))))}")
     if sensitive := named("sensitive"):
-        parts.append(f"loses accuracy under {names(sensitive)}")
+        lost = "accuracy" if result.metric == "balanced_accuracy" else METRICS[result.metric or ""]
+        parts.append(f"loses {lost} under {names(sensitive)}")
     if unstable := named("unstable"):
-        parts.append(f"changes many answers under {names(unstable)}")
+        parts.append(f"changes many {_OUTPUTS[result.task]} under {names(unstable)}")
     clear, undecided = named("clear"), named("inconclusive")
     if parts:
         text = f"The model {'; it '.join(parts)}"
@@ -76,11 +85,25 @@ def basis(result: Audit) -> str:
     if result.recordings < result.available:
         heard = f"{result.recordings:,} of {heard},"
     text = f"{heard} from {counted(result.groups, 'group')}{_GROUPINGS[result.grouping]}."
-    if result.score is None:
-        return f"{text} They have no labels, so changed answers alone decide."
+    if result.task in ("multilabel", "embedding"):
+        kind = "tag" if result.task == "multilabel" else "dimension"
+        text += f" The audit follows its scores for {counted(result.outputs, kind)}."
+    if result.score is None or result.metric is None:
+        return f"{text} With no labels, changed answers alone decide."
     return (
-        f"{text} Untouched, the balanced accuracy is {percent(result.score.value)} "
+        f"{text} Untouched, the {METRICS[result.metric]} is {percent(result.score.value)} "
         f"({span(result.score.interval)}), where chance is {percent(result.chance)}."
+    )
+
+
+def legend(result: Audit) -> str:
+    """What the figures of a finding mean."""
+    shift = "A score shift of 1 means that scores move as far as they differ between recordings."
+    if result.task == "multiclass":
+        return shift
+    alone = f", or any one of them by {MOVED_ALONE}" * (result.task != "regression")
+    return (
+        f"{shift} An answer flips where its scores move by {MOVED_TOGETHER} on that scale{alone}."
     )
 
 
@@ -105,6 +128,8 @@ def evidence(finding: Finding, result: Audit) -> list[str]:
         said.append(
             f"{shortcuts.swap_sentence(swap, _property(finding))}{_meaning_of_swap(finding)}."
         )
+    if finding.verdict in ADVERSE or (result.task != "multiclass" and finding.flipped):
+        said.append(_shift(finding, result))
     if finding.failures:
         first = finding.failures[0]
         said.append(
@@ -150,7 +175,7 @@ def sham_sentence(result: Audit) -> str:
 def omissions(result: Audit) -> str | None:
     """What this audit did not do."""
     said = [f"Left out: {joined(list(result.left_out))}."] if result.left_out else []
-    if not result.deep:
+    if not result.deep and result.score:
         said.append("`--deep` adds the band sweep and the other slow experiments.")
     return " ".join(said) if said and result.findings else None
 
@@ -235,6 +260,16 @@ def _effect(finding: Finding, *, random: bool) -> str:
         limit = f"at most {points(finding.at_most)}, with 95% confidence"
         cost = f"costs {points(finding.drop)} points ({limit})"
     return f"{flips} and {cost}"
+
+
+def _shift(finding: Finding, result: Audit) -> str:
+    text = f"The score shift is {finding.score_shift:.2f}."
+    if result.task == "embedding" or not finding.shifts:
+        return text
+    if result.outputs == 1:
+        return f"{text} The mean change is {finding.shifts[0].change:+.3g}."
+    most = [f"{e.label} (shift {e.shift:.2f}, mean change {e.change:+.2g})" for e in finding.shifts]
+    return f"{text} These move the most: {'; '.join(most[:_SHIFTS])}."
 
 
 def _meaning_of_swap(finding: Finding) -> str:

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from earwitness.evaluation.intervals import Estimate
 from earwitness.evaluation.result import Evaluation
-from earwitness.report import columns, contributions, terminal
+from earwitness.report import columns, contributions, task_figures, terminal
 from earwitness.report.wording import percent, points, span
 from earwitness.runtime.wording import counted
 
@@ -37,8 +37,7 @@ def headline(result: Evaluation) -> str:
         "trained": counted(len(result.predictions), "recording"),
     }[result.partition]
     return (
-        f"The classifier has a balanced accuracy of {percent(result.balanced_accuracy)} "
-        f"(95% interval {span(result.interval)}) on {tested}. "
+        f"{task_figures.metric(result)} on {tested}. "
         f"Guessing would give {percent(result.chance, 0)}.{_failures(result)}"
     )
 
@@ -102,7 +101,7 @@ def _random_partition(result: Evaluation, random: Estimate) -> str:
     if result.grouping in _UNMEASURED or result.split_leakage:
         return claim
     # A split and its random twin test other recordings, so their scores cannot be paired.
-    gap = result.leak or random.minus(Estimate(result.balanced_accuracy, result.interval))
+    gap = result.leak or random.minus(Estimate(result.score, result.interval))
     size = f"{points(gap.value)} points ({span(gap.interval)})"
     if gap.interval[0] > 0:
         return f"{claim} The difference, {size}, is the leak."
@@ -118,6 +117,24 @@ def basis(result: Evaluation) -> str:
     )
 
 
+def comparison(result: Evaluation) -> tuple[str, list[str], list[list[str]]]:
+    """A title, and a table of the other feature sets or models."""
+    kind = "model" if result.partition == "trained" else "features"
+    rows = [
+        [
+            *(each.features or each.model, percent(each.score), span(each.interval)),
+            *(points(each.difference), span(each.difference_interval)),
+        ]
+        for each in result.comparison
+    ]
+    title = (
+        "Other models on the same recordings"
+        if kind == "model"
+        else "Other features on the same folds"
+    )
+    return title, [kind, "score", "interval", "difference", "paired interval"], rows
+
+
 def summary(result: Evaluation) -> Markup:
     """The answer, for the top of a page."""
     from earwitness.report.page import render
@@ -130,7 +147,14 @@ def details(result: Evaluation) -> Markup:
     from earwitness.report.page import render
 
     sets = contributions.section(result.contributions)
-    return render("evaluate.html", result=result, basis=basis(result), contributions=sets)
+    return render(
+        "evaluate.html",
+        result=result,
+        basis=basis(result),
+        figures=task_figures,
+        contributions=sets,
+        comparison=comparison(result),
+    )
 
 
 def section(result: Evaluation, audio: bool) -> Markup:
@@ -143,39 +167,22 @@ def show_summary(result: Evaluation) -> None:
     terminal.say(headline(result), "bold")
     for warning in warnings(result):
         terminal.say(warning, "bold yellow")
+    terminal.say(task_figures.others(result))
     terminal.say(" ".join(filter(None, (leak(result), basis(result)))))
     if lowest := columns.lowest(result.columns):
         terminal.say(lowest)
     terminal.bullets(result.notes, style="yellow")
     contributions.show(result.contributions)
     if result.comparison:
-        terminal.say(f"\nOther features on the same folds, against {result.model}:")
-        terminal.table(
-            ("features", "score", "interval", "difference", "paired interval"),
-            [
-                (
-                    *(each.features, percent(each.balanced_accuracy), span(each.interval)),
-                    *(points(each.difference), span(each.difference_interval)),
-                )
-                for each in result.comparison
-            ],
-            right=(1, 2, 3, 4),
-        )
+        title, header, rows = comparison(result)
+        terminal.say(f"\n{title}, against {result.model}:")
+        terminal.table(header, rows, right=range(1, len(header)))
 
 
 def show(result: Evaluation) -> None:
     show_summary(result)
-    terminal.say()
-    terminal.table(
-        ("label", "recordings", "precision", "recall", "F-score"),
-        [
-            (
-                each.label,
-                each.recordings,
-                *map(percent, (each.precision, each.recall, each.f_score)),
-            )
-            for each in result.labels
-        ],
-        right=(1, 2, 3, 4),
-    )
+    header, rows = task_figures.by_label(result)
+    if rows:
+        terminal.say()
+        terminal.table(header, rows, right=range(1, len(header)))
     terminal.show_skipped(result.skipped)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from markupsafe import Markup
 
 from earwitness.corpus.addresses import address, short_address
+from earwitness.corpus.item import target_text
 from earwitness.inspection.cues import Cue
 from earwitness.inspection.label_issues import LabelIssue
 from earwitness.inspection.leakage import SplitCheck
@@ -33,7 +34,7 @@ def headline(result: Inspection) -> str:
         else "no duplicates",
         counted(len({fault.path for fault in result.faults}), "faulty file"),
     ]
-    if len(result.labels) > 1:
+    if len(result.labels) > 1 or result.task in ("multilabel", "regression"):
         found.insert(1, counted(len(result.doubtful), "doubtful label"))
     found = [f"no {text[2:]}" if text.startswith("0 ") else text for text in found]
     return " ".join([f"The corpus has {joined(found)}.", *_of_cues(result.cues)])
@@ -46,7 +47,7 @@ def _of_cues(cues: Sequence[Cue]) -> Iterator[str]:
     chain = [cue for cue in found if cue not in (*columns, *content)]
 
     def scores(own: list[Cue]) -> str:
-        names = (cue.name.removeprefix("column:") for cue in own)
+        names = (title(cue).removeprefix("column:") for cue in own)
         pairs = zip(names, own, strict=True)
         return joined([f"{name} ({percent(cue.balanced_accuracy, 0)})" for name, cue in pairs])
 
@@ -63,6 +64,10 @@ def _of_cues(cues: Sequence[Cue]) -> Iterator[str]:
         yield "No property of the recording chain was shown to give its labels away."
 
 
+def title(cue: Cue) -> str:
+    return f"{cue.name}, for the tag {cue.tag}" if cue.tag else cue.name
+
+
 def is_slight(cue: Cue) -> bool:
     return cue.balanced_accuracy - cue.chance < _SLIGHT * (1 - cue.chance)
 
@@ -73,7 +78,11 @@ def strength(cue: Cue) -> str:
 
 def overview(result: Inspection) -> str:
     length = clock(sum(each.seconds for each in result.recordings))
-    labels = f" with {counted(len(result.labels), 'label')}" if result.labels else ""
+    labels = (
+        f" with {counted(len(result.labels), 'tag' if result.task == 'multilabel' else 'label')}"
+        if result.labels
+        else ""
+    )
     return (
         f"{counted(len(result.recordings), 'recording')} ({length} of audio){labels}, in "
         f"{counted(result.groups, 'group')}; the largest has {result.largest_group:,}. "
@@ -117,6 +126,8 @@ def section(result: Inspection, audio: bool) -> Markup:
         listed={address(each): each for each in result.recordings},
         players={path: player(clip, "mp3", name(path)) for path, clip in clips.items()},
         strength=strength,
+        title=title,
+        text=_text,
         plots=[(cue, cue_plot(cue)) for cue in result.cues if cue.significant],
         spectra=next((spectra_plot(cue.spectra) for cue in result.cues if cue.spectra), None),
     )
@@ -145,7 +156,7 @@ def show(result: Inspection) -> None:
             ("cue", "balanced accuracy", "corrected p", ""),
             [
                 (
-                    *(cue.name, percent(cue.balanced_accuracy), f"{cue.p_value:.3f}"),
+                    *(title(cue), percent(cue.balanced_accuracy), f"{cue.p_value:.3f}"),
                     strength(cue),
                 )
                 for cue in result.cues
@@ -156,7 +167,8 @@ def show(result: Inspection) -> None:
     lists = {
         "Duplicates": [some(map(name, same), 5) for same in result.duplicates],
         "Doubtful labels": [
-            f"{name(each.path)}: {each.label}, but {_why(each, name)}" for each in result.doubtful
+            f"{name(each.path)}: {_text(each.label)}, but {_why(each, name)}"
+            for each in result.doubtful
         ],
         "Faulty files": [
             f"{name(each.path)}: {each.detail}"
@@ -181,5 +193,10 @@ def _namer(result: Inspection) -> Callable[[str], str]:
 
 def _why(doubt: LabelIssue, name: Callable[[str], str]) -> str:
     if doubt.duplicate:
-        return f"its duplicate {name(doubt.duplicate)} is {doubt.suggested}"
-    return f"it sounds like {doubt.suggested} ({percent(doubt.confidence, 0)})"
+        return f"its duplicate {name(doubt.duplicate)} is {_text(doubt.suggested)}"
+    sure = f" ({percent(doubt.confidence, 0)})" if doubt.confidence else ""
+    return f"it sounds like {_text(doubt.suggested)}{sure}"
+
+
+def _text(target: object) -> str:
+    return "no tag" if target == () else target_text(target) or ""

@@ -18,7 +18,10 @@ def headline(shortcuts: Sequence[Shortcut]) -> str:
             f" Its answers also follow {joined(others)}, perhaps for that reason." if others else ""
         )
         meant = " That is a shortcut unless it is what your labels mean." * first.may_be_content
-        return f"The model reads the label from {first.noun}. {effect(first)}{meant}{also}"
+        read = (
+            f"the tag {first.tag}" if first.tag else "the value" if first.between else "the label"
+        )
+        return f"The model reads {read} from {first.noun}. {effect(first)}{meant}{also}"
     if used:
         nouns = joined([each.noun for each in used])
         return (
@@ -52,6 +55,13 @@ def effect(shortcut: Shortcut) -> str:
             f"{percent(swap.same_label, 0)} to {percent(swap.other_label, 0)}."
         )
     worst, share, interval = shortcut.worst_label, shortcut.followed, shortcut.interval or (0, 1)
+    if shortcut.between:
+        if worst and worst.interval[0] > interval[0]:
+            share, interval = worst.followed, worst.interval
+        return (
+            f"Exchange the {shortcut.noun} between recordings {_between(shortcut)}, and the "
+            f"model's score follows for {percent(share, 0)} ({span(interval)})."
+        )
     source, target = "another label", "to that label"
     if worst and worst.interval[0] > interval[0]:
         source, target, share, interval = worst.label, worst.label, worst.followed, worst.interval
@@ -59,6 +69,10 @@ def effect(shortcut: Shortcut) -> str:
         f"Give a recording the {shortcut.noun} of {source}, and {percent(share, 0)} turn {target} "
         f"({span(interval)})."
     )
+
+
+def _between(shortcut: Shortcut) -> str:
+    return f"with and without the tag {shortcut.tag}" if shortcut.tag else "of high and low value"
 
 
 def evidence(shortcut: Shortcut) -> list[str]:
@@ -69,13 +83,17 @@ def evidence(shortcut: Shortcut) -> list[str]:
             if shortcut.control is None
             else f", after taking off the control's {percent(shortcut.control)}"
         )
+        other = (
+            f"between recordings {_between(shortcut)}" if shortcut.between else "to another label"
+        )
         said.append(
             f"Of {counted(shortcut.recordings, 'answer')}, {percent(shortcut.followed)} "
-            f"followed to another label ({span(shortcut.interval)}){control}."
+            f"followed {other} ({span(shortcut.interval)}){control}."
         )
     if worst := shortcut.worst_label:
         said.append(
-            f"The label that drew the most is {worst.label}. Of {worst.recordings:,} more, "
+            f"The {'side' if shortcut.between else 'label'} that drew the most is {worst.label}. "
+            f"Of {worst.recordings:,} more, "
             f"{percent(worst.followed)} followed to it ({span(worst.interval)})."
         )
     if swap := shortcut.swap:

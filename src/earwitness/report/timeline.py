@@ -37,13 +37,14 @@ def embed_timelines(result: Predictions) -> Markup:
 @contextmanager
 def _drawn(timed: list[FilePrediction]) -> Iterator[Figure]:
     shown = timed[:_MOST_RECORDINGS]
-    heights = [0.9 + 0.22 * min(len(each.scores), _MOST_LABELS) for each in shown]
+    heights = [0.9 + 0.22 * np.clip(len(each.scores), 4, _MOST_LABELS) for each in shown]
     with canvas(8, sum(heights) + 0.4) as figure:
         panels = figure.subplots(len(shown), squeeze=False, height_ratios=heights)[:, 0]
         for axes, each in zip(panels, shown, strict=True):
             _draw(axes, each)
-        figure.colorbar(panels[0].collections[0], ax=panels[0], label="score")
-        panels[-1].set_xlabel("time; a dot marks each excerpt's label")
+        for mesh in panels[0].collections[:1]:
+            figure.colorbar(mesh, ax=panels[0], label="score")
+        panels[-1].set_xlabel("time; a dot marks each excerpt's answer")
         if len(timed) > len(shown):
             figure.suptitle(f"The first {len(shown)} of {len(timed):,} recordings")
         yield figure
@@ -51,19 +52,28 @@ def _drawn(timed: list[FilePrediction]) -> Iterator[Figure]:
 
 def _draw(axes: Axes, recording: FilePrediction) -> None:
     moments = recording.timeline or ()
-    wins = Counter(moment.predicted for moment in moments)
-    labels = sorted(recording.scores, key=lambda k: (-wins[k], -recording.scores[k]))[:_MOST_LABELS]
     edges = np.array([(moment.start_seconds, moment.end_seconds) for moment in moments])
+    if isinstance(recording.predicted, float):
+        axes.plot(edges.mean(axis=1), [moment.predicted for moment in moments], ".-")
+    else:
+        _draw_scores(axes, recording, edges)
+    axes.set(title=caption(Path(recording.path).name, 70), xlim=(0, edges[-1, 1]))
+    step = next(seconds for seconds in _TICK_SECONDS if edges[-1, 1] <= 8 * seconds)
+    axes.xaxis.set_major_locator(MultipleLocator(step))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(max(seconds, 0))))
+
+
+def _draw_scores(axes: Axes, recording: FilePrediction, edges: np.ndarray) -> None:
+    moments = recording.timeline or ()
+    given = [m.predicted if isinstance(m.predicted, tuple) else [m.predicted] for m in moments]
+    wins = Counter(label for labels in given for label in labels)
+    labels = sorted(recording.scores, key=lambda k: (-wins[k], -recording.scores[k]))[:_MOST_LABELS]
     # Every second column is the gap to the next excerpt, which has a width only over silence.
     grid = np.full((len(labels), 2 * len(moments) - 1), np.nan)
     grid[:, ::2] = [[moment.scores.get(label, 0) for moment in moments] for label in labels]
     rows = np.arange(len(labels) + 1) - 0.5
     axes.pcolormesh(edges.ravel(), rows, grid, cmap="Blues", vmin=0, vmax=1, rasterized=True)
-    best = [labels.index(m.predicted) if m.predicted in labels else np.nan for m in moments]
-    axes.plot(edges.mean(axis=1), best, ".", color=AMBER, markersize=5)
+    row, column = np.argwhere([[label in own for own in given] for label in labels]).T
+    axes.plot(edges.mean(axis=1)[column], row, ".", color=AMBER, markersize=5)
     axes.set_yticks(range(len(labels)), [caption(label) for label in labels])
-    axes.set(title=caption(Path(recording.path).name, 70), xlim=(0, edges[-1, 1]))
     axes.invert_yaxis()
-    step = next(seconds for seconds in _TICK_SECONDS if edges[-1, 1] <= 8 * seconds)
-    axes.xaxis.set_major_locator(MultipleLocator(step))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(max(seconds, 0))))

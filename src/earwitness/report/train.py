@@ -7,7 +7,12 @@ from earwitness.workflows.train import Training
 
 def show(result: Training) -> None:
     terminal.show_layout(result.layout)
-    size = f"{counted(result.recordings, 'recording')} of {counted(len(result.labels), 'label')}"
+    targets = {
+        "multilabel": f"with {counted(len(result.labels), 'tag')}",
+        "regression": "with a number each",
+    }
+    labels = f"of {counted(len(result.labels), 'label')}"
+    size = f"{counted(result.recordings, 'recording')} {targets.get(result.task, labels)}"
     terminal.say(f"Trained {result.model} on {size}.\nSaved {result.path}")
     terminal.bullets(result.notes, style="yellow")
     terminal.show_skipped(result.skipped)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+METRICS = {"balanced_accuracy": "balanced accuracy", "map": "mean average precision", "r2": "R²"}
+
 
 def percent(fraction: float | None, digits: int = 1) -> str:
     """
@@ -24,7 +26,7 @@ def span(interval: Sequence[float]) -> str:
     >>> span((-0.012, 0.034))
     '−1.2 to 3.4'
     """
-    return f"{points(interval[0])} to {points(interval[1])}"
+    return "–" if math.isnan(interval[0]) else f"{points(interval[0])} to {points(interval[1])}"
 
 
 def clock(seconds: float) -> str:

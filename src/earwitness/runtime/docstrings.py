@@ -10,6 +10,8 @@ _ARGUMENTS = {
     "model": "a `Model`, a `function(samples, sample_rate)`, an `External`, a scikit-learn "
     "pipeline, or a name: a saved model's path, 'file.py:name', 'hf:NAME', 'onnx:FILE' or "
     "'cmd:COMMAND'.",
+    "label_map": "the corpus's label for some of the model's outputs, by their names. Outputs "
+    "that the corpus has no label for then no longer compete.",
     "split": "a folder with train.txt, test.txt and perhaps valid.txt, to use in place of folds.",
     "partition": "'grouped' keeps groups whole; 'random' mixes them, which flatters a model.",
     "folds": "the number of folds of cross-validation.",
@@ -27,7 +29,7 @@ _ARGUMENTS = {
     "excerpts": "how many excerpts of 30 s to take from a long recording.",
     "interventions": "names such as 'gain:gain_db=-6', tiers such as 'inaudible', or your own "
     "functions from `Audio` to `Audio`.",
-    "properties": "those of the recording chain to transplant between labels, as names or "
+    "properties": "those of the recording chain to test as shortcuts and cues, as names or "
     "`Property` objects. By default, all that are built in.",
     "debias": "properties, for each of which training adds a copy of every recording with "
     "another label's value.",

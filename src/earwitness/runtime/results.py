@@ -35,6 +35,14 @@ class Result:
         """One page that opens offline. With `audio=False` it holds no players."""
         return resolve("report.page:render_page")(self, audio=audio)
 
+    def to_table(self) -> str:
+        """Each recording's answers as CSV, for an evaluation, an audit or predictions."""
+        return resolve("report.tables:table")(self)
+
+    def save_table(self, path: StrPath) -> None:
+        """Write `to_table`. It replaces only an unedited table that Earwitness saved."""
+        write_outputs("save_table", {}, {Path(path): self.to_table()})
+
     def save_json(self, path: StrPath) -> None:
         """Write `to_json`. It replaces only unedited JSON that Earwitness saved."""
         write_outputs("save_json", {Path(path): self.to_json() + "\n"})

@@ -100,7 +100,7 @@ def analyse(
         seed=seed,
         **feature_parameters,
     )
-    surveyed = survey(corpus, least_labels=2)
+    surveyed = survey(corpus, least_labels=2, classes=True)
     given = given_split(surveyed, split, partition)
     system, of_range = follow_range(system, surveyed.items)
     extracted = extract_corpus(system, surveyed.items)

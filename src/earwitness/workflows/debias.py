@@ -17,7 +17,7 @@ def debias(corpus: Corpus | StrPath, property: str | Property) -> Debias:
     """A transform `change(audio, label, seed=None)` that gives a clip another label's `property`.
 
     Train on each clip both as it is and changed, under its own label. The property then says
-    nothing of the label.
+    nothing of the label. In place of a label it takes a clip's tags, or its number.
 
     corpus: the training recordings with their labels. A test side of its own is left out.
     property: a name such as 'colour', or a `Property`.
@@ -32,4 +32,4 @@ def debias(corpus: Corpus | StrPath, property: str | Property) -> Debias:
     if sides := read_split(None, surveyed):
         check_training_side(sides)
         items = tuple(surveyed.take(sides.train))
-    return learn_debias([chosen], items, ExcerptSource(EXCERPTS, mono=False))[0]
+    return learn_debias([chosen], surveyed.task, items, ExcerptSource(EXCERPTS, mono=False))[0]

@@ -5,9 +5,9 @@ from typing import Any
 
 from earwitness.corpus.addresses import fragment
 from earwitness.corpus.recordings import Paths, recordings_in
-from earwitness.learning.task import Multiclass
 from earwitness.models.adapters.loading import as_predictor
 from earwitness.models.inference import Timeline, infer
+from earwitness.models.outputs import Outputs
 from earwitness.models.requests import ExcerptSource, Request
 from earwitness.runtime.docstrings import shared_arguments
 from earwitness.runtime.errors import Skipped
@@ -20,14 +20,14 @@ class ExcerptPrediction:
 
     start_seconds: float
     end_seconds: float
-    predicted: str
+    predicted: Any
     scores: dict[str, float]
 
 
 @dataclass(frozen=True)
 class FilePrediction:
     path: str
-    predicted: str
+    predicted: Any  # a label, a tuple of tags, a number, or None for an embedding
     scores: dict[str, float]
     warnings: tuple[str, ...]
     timeline: tuple[ExcerptPrediction, ...] | None
@@ -40,6 +40,7 @@ class Predictions(Result):
     kind = "predict"
 
     model: str
+    task: str  # as in `Audit`
     predictions: tuple[FilePrediction, ...]
     skipped: tuple[Skipped, ...]
 
@@ -59,19 +60,20 @@ def predict(model: Any, paths: Paths, *, timeline: bool = False) -> Predictions:
     requests, source = [Request(item) for item in items], ExcerptSource(mono=predictor.mono)
     inference = infer([predictor] * len(items), requests, source, description="Predicting")
 
-    task, scores = Multiclass(predictor.labels or ()), inference.scores
+    outputs = Outputs.alone(predictor, inference.scores)
+    scores = outputs.scores(inference.scores)
 
     def excerpts(found: Timeline) -> tuple[ExcerptPrediction, ...]:
-        rows = enumerate(zip(found.spans, task.answers(found.scores), strict=True))
-        return tuple(
-            ExcerptPrediction(*span, said, found.scores.row(at)) for at, (span, said) in rows
-        )
+        own = outputs.scores(found.scores)
+        rows = enumerate(zip(found.spans, outputs.predictions(own), strict=True))
+        return tuple(ExcerptPrediction(*span, said, own.row(at)) for at, (span, said) in rows)
 
     names = [item.name + fragment(item.start, item.end) for item in items]
     skipped += tuple(Skipped(names[at], why.reason) for at, why in inference.failures.items())
-    rows = enumerate(zip(items, inference.outcomes, task.answers(scores), strict=True))
+    rows = enumerate(zip(items, inference.outcomes, outputs.predictions(scores), strict=True))
     return Predictions(
         predictor.name,
+        outputs.kind,
         tuple(
             FilePrediction(
                 item.name,

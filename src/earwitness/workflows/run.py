@@ -100,7 +100,9 @@ def run(
         prepared, grouped=grouped, folds=folds, seed=seed
     )
     surveyed, sides, _ = prepared
-    inspection = inspect_survey(surveyed, split=sides, held_out=held, seed=seed, audio=audio)
+    inspection = inspect_survey(
+        surveyed, chosen, split=sides, held_out=held, seed=seed, audio=audio
+    )
     models = held.model_of_each()
     audit = audit_survey(
         surveyed, models, changes, chosen, limit=limit, deep=deep, audio=audio, seed=seed

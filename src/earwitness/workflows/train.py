@@ -26,6 +26,7 @@ class Training(Result):
     layout: tuple[str, ...]  # what was taken as label, group and split
     path: str
     model: str
+    task: str
     labels: tuple[str, ...]
     recordings: int
     system: dict[str, Any]
@@ -83,6 +84,7 @@ def train_to_file(
         describe(surveyed, sides),
         str(out),
         model.name,
+        model.task,
         model.labels,
         len(extracted.usable),
         model.system.settings(),

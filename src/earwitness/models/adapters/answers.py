@@ -1,14 +1,14 @@
 """Reading what other people's models return."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from earwitness.learning.scores import Scores
+from earwitness.learning.scores import NUMBER, UNNAMED, Scores
 from earwitness.models.predictor import Prediction
 from earwitness.runtime.registry import listed
 
@@ -17,6 +17,7 @@ LabelNames = Sequence[str] | Mapping[Any, str] | None
 
 _SCORE_KEYS = ("score", "confidence", "probability", "prob")
 _LABEL_KEYS = {"class", "class_id", "index", "label", "label_id", "pred", "predicted", "prediction"}
+_NO_TAG = "(no tag)"  # a row with no score at all would be a failure
 _ROUNDING = 0.01  # of a sum of probabilities, in half precision
 
 
@@ -24,8 +25,8 @@ class ModelFault(Exception):
     """A model gave no usable answer. The message goes on from "the model"."""
 
 
-def read_answer(answer: Any, names: LabelNames) -> Scores:
-    """Make a row of scores of a label or an index, of scores, or of labels with their scores.
+def read_answer(answer: Any, names: LabelNames, task: str | None = None) -> Scores:
+    """Make a row of scores of a label, an index, tags, a number, scores, or labels with scores.
 
     >>> read_answer([0.25, 0.75], ["jazz", "rock"]).row(0)
     {'jazz': 0.25, 'rock': 0.75}
@@ -33,6 +34,10 @@ def read_answer(answer: Any, names: LabelNames) -> Scores:
     {'jazz': 0.9}
     """
     answer = _unwrapped(answer)
+    if task not in (None, "multiclass") or getattr(answer, "tags", None) is not None:
+        return _read_scores(answer, names, task)
+    if isinstance(answer, float) and not answer.is_integer() and len(names or ()) < 2:
+        return _read_scores(answer, names, "regression")
     if isinstance(answer, Prediction):
         return Scores.of(_scores(answer.scores.items(), names), _label(answer.label, names))
     if isinstance(answer, Mapping) and "label" in answer and "label" not in (names or ()):
@@ -42,6 +47,34 @@ def read_answer(answer: Any, names: LabelNames) -> Scores:
         return Scores.of(scores, max(scores, key=scores.__getitem__))
     label = _label(answer, names)
     return Scores.of({label: 1.0})
+
+
+def _read_scores(answer: Any, names: LabelNames, task: str | None) -> Scores:
+    """Scores that do not compete, and so stay as they are."""
+    answer = answer.scores if isinstance(answer, Prediction) else answer
+    if task != "multilabel" and isinstance(answer, str):  # as a program prints it
+        try:
+            answer = float(answer)
+        except ValueError:
+            raise ModelFault(f"returned {answer!r:.60}, where a number was due") from None
+    listing = isinstance(answer, list | tuple | set | frozenset)
+    tags = answer if listing else [answer]
+    pairs: Iterable[tuple[Any, Any]]
+    if task == "multilabel" and all(isinstance(each, str) for each in tags):
+        known = [] if names is None or isinstance(names, Mapping) else names
+        pairs = [*((tag, 0) for tag in known), *((tag, 1) for tag in tags)] or [(_NO_TAG, 0)]
+    elif isinstance(answer, Real) and len(names or ()) < 2:
+        pairs = [(0 if names and not isinstance(names, Mapping) else NUMBER, answer)]
+    else:
+        pairs = _pairs(answer, names)
+    scores: dict[str, float] = {}
+    for label, score in _checked(pairs, names):
+        if score == -math.inf and task != "multilabel":
+            raise ModelFault(f"returned -inf as the score of {label!r}")
+        scores[label] = max(score, scores.get(label, score))
+    if not scores:
+        raise ModelFault("returned no scores")
+    return Scores.of(scores)
 
 
 def plain(value: Any) -> Any:
@@ -81,13 +114,14 @@ def _pairs(answer: Any, names: LabelNames) -> Iterable[tuple[Any, Any]]:
         raise ModelFault(f"returned {answer!r:.60}, which may be two scores or a label and a score")
     if _is_pair(row, str) or (_is_pair(row, int) and isinstance(answer, tuple)):
         return [(row[0], row[1])]
+    if len(row) > 1 and all(isinstance(each, str) for each in row):
+        raise ModelFault(f"returned {answer!r:.60}; for tags, use ew.External(task='multilabel')")
     if not all(isinstance(each, Real) for each in row):
         raise ModelFault(f"returned {answer!r:.60}, which is neither a label nor scores")
     if names is None:
-        raise ModelFault(
-            f"returned {len(row)} scores with no names; name them with ew.External(labels=...)"
-        )
-    if len(row) != len(names):
+        return [(UNNAMED.format(at), score) for at, score in enumerate(row)]
+    some = isinstance(names, Mapping) and all(key in range(len(row)) for key in names)
+    if len(row) != len(names) and not some:
         raise ModelFault(f"returned {len(row)} scores for {len(names)} labels")
     return enumerate(row)
 
@@ -117,15 +151,18 @@ def _is_pair(value: Any, label_type: type) -> bool:
     return isinstance(label, label_type) and isinstance(score, Real if label_type is str else float)
 
 
-def _scores(pairs: Iterable[tuple[Any, Any]], names: LabelNames) -> dict[str, float]:
-    """Scores by label. Log probabilities, whose exponentials add up to 1, become probabilities."""
-    labels, values = [], []
+def _checked(pairs: Iterable[tuple[Any, Any]], names: LabelNames) -> Iterator[tuple[str, float]]:
     for key, value in pairs:
         label, score = _label(_unwrapped(key), names), _unwrapped(value)
         if not isinstance(score, Real) or math.isnan(score) or score == math.inf:
             raise ModelFault(f"returned {_shown(score)} as the score of {label!r}")
-        labels.append(label)
-        values.append(float(score))
+        yield label, float(score)
+
+
+def _scores(pairs: Iterable[tuple[Any, Any]], names: LabelNames) -> dict[str, float]:
+    """Scores by label. Log probabilities, whose exponentials add up to 1, become probabilities."""
+    checked = list(_checked(pairs, names))
+    labels, values = [label for label, _ in checked], [score for _, score in checked]
     if max(values, default=-math.inf) == -math.inf:
         raise ModelFault("returned no scores above -inf" if values else "returned no scores")
     if min(values) < 0 and max(values) <= 0 and len(values) > 1:

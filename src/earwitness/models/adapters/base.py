@@ -90,6 +90,7 @@ class Adapter(ForeignModel):
     """Calls code in this process that may raise, print, or change its input."""
 
     label_names: LabelNames = None
+    expected_task: str | None = None  # the corpus's, by which to read a model that states none
 
     @abstractmethod
     def ask(self, clips: list[Audio]) -> Sequence[Any]:
@@ -118,7 +119,7 @@ class Adapter(ForeignModel):
 
     def _read(self, answer: Any) -> Outcome:
         try:
-            return read_answer(answer, self.label_names)
+            return read_answer(answer, self.label_names, self.task or self.expected_task)
         except ModelFault as fault:
             return Failure(f"the model {fault}", by_model=True)
 

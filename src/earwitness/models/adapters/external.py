@@ -3,24 +3,29 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 from earwitness.audio.signal import Audio, checked_rate
+from earwitness.learning.names import TASKS
 from earwitness.models.adapters.answers import ModelFault, plain
 from earwitness.models.adapters.base import Adapter
 from earwitness.models.predictor import Prediction
 from earwitness.runtime.errors import UsageError
+from earwitness.runtime.registry import known_name
 
 
 class External(Adapter):
-    """A model made of `function(samples, sample_rate)`, which returns a label or scores.
+    """A model made of `function(samples, sample_rate)`, which returns its answer or scores.
 
     function: it gets float32 samples, `(n,)`, with full scale 1, and their rate in Hz.
     sample_rate: resample to this many Hz first, after any intervention.
     batch_size: give the function a list of up to this many arrays, and expect as many answers.
     mono: if False, give it `(n, channels)`.
-    labels: the names of its outputs in order, or a mapping from its names to the corpus's.
+    labels: the names of its outputs in order, or a mapping from its names or indices to the
+        corpus's. With a mapping, only outputs that the corpus has a label for compete.
+    task: 'multiclass', 'multilabel', 'regression' or 'embedding', where its answers do not show it.
     name: what reports call it.
 
     >>> model = External(lambda samples, rate: int(samples.std() > 0.1), labels=["soft", "loud"])
@@ -36,6 +41,7 @@ class External(Adapter):
         batch_size: int | None = None,
         mono: bool = True,
         labels: Iterable[Any] | Mapping[Any, Any] | None = None,
+        task: str | None = None,
         name: str | None = None,
     ) -> None:
         if not callable(function):
@@ -48,7 +54,10 @@ class External(Adapter):
         self.name = name or str(getattr(function, "__name__", type(function).__name__))
         self.sample_rate = None if sample_rate is None else checked_rate(sample_rate)
         self.batch_size, self._takes_lists = int(batch_size or 1), batch_size is not None
+        if task is not None:
+            self.task = known_name(task, (*TASKS, "embedding"), what="task")
         if isinstance(labels, Mapping):
+            self.mapped = True
             self.label_names = {key: str(label) for key, label in labels.items()}
         elif labels is not None:
             self.label_names = [str(label) for label in labels]
@@ -66,20 +75,27 @@ class External(Adapter):
 
 
 class Estimator(Adapter):
-    """A fitted scikit-learn classifier whose input is a list of `Audio`."""
+    """A fitted scikit-learn classifier or regressor whose input is a list of `Audio`."""
 
     batch_size = 8
 
     def __init__(self, estimator: Any) -> None:
+        from sklearn.base import is_regressor
+        from sklearn.exceptions import NotFittedError
         from sklearn.pipeline import Pipeline
+        from sklearn.utils.validation import check_is_fitted
 
-        if not hasattr(estimator, "classes_"):
-            raise UsageError(
-                f"This {type(estimator).__name__} is not a fitted classifier. Call its fit first."
-            )
         self.name = f"scikit-learn {type(estimator).__name__}"
-        self.label_names = {each: str(each) for each in plain(estimator.classes_)}
-        self.labels = tuple(self.label_names.values())
+        if hasattr(estimator, "classes_"):
+            self.label_names = {each: str(each) for each in plain(estimator.classes_)}
+            self.labels = tuple(self.label_names.values())
+        else:
+            with suppress(NotFittedError, AttributeError):
+                check_is_fitted(estimator)
+                self.task = "regression" if is_regressor(estimator) else None
+            if not self.task:
+                kind = type(estimator).__name__
+                raise UsageError(f"This {kind} is not a fitted classifier. Call its fit first.")
         # Labels and scores are two calls, and should not each pay for the features.
         estimator = getattr(estimator, "best_estimator_", estimator)
         steps = (

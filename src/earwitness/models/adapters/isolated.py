@@ -19,6 +19,7 @@ _SHARED = (
     "name",
     "labels",
     "task",
+    "mapped",
     "mono",
     "batch_size",
     "sample_rate",
