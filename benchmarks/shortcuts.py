@@ -33,13 +33,14 @@ LEARNED = 0.3  # of the way from chance to a perfect score
 
 @functools.cache
 def clips(name):
-    """The first seconds of each recording at one level, with its label and group."""
-    rows = []
+    """The first seconds of each recording at about one level, with its label and group."""
+    rows, rng = [], np.random.default_rng(0)
     for item in ew.Corpus.open(data_folder() / f"{name}.csv").items:
         x = ew.load(item.path, end=3 if name == "gtzan" else None, sample_rate=RATE).samples[
             : 3 * RATE
         ]
-        rows.append((0.05 * x / x.std(), item.label, next(filter(None, item.origin), item.name)))
+        x = x / x.std() * rng.uniform(0.04, 0.06)
+        rows.append((x, item.label, next(filter(None, item.origin), item.name)))
     return rows
 
 

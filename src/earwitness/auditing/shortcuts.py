@@ -1,6 +1,7 @@
 """Whether answers follow a property of the recording chain from one label to another."""
 
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,12 @@ from earwitness.auditing.examples import example
 from earwitness.auditing.result import Shortcut, SwapTest, WorstLabel
 from earwitness.auditing.sides import LEAST_RECORDINGS, Sides
 from earwitness.auditing.transplants import Look, PropertyTest, run_transplants
-from earwitness.auditing.verdicts import SHORTCUT_VERDICTS, excess_share, judge_shortcut
+from earwitness.auditing.verdicts import (
+    CONTENT_RELIES_FROM,
+    SHORTCUT_VERDICTS,
+    excess_share,
+    judge_shortcut,
+)
 from earwitness.interventions.swaps import Swap
 from earwitness.properties.base import Property, Transplant
 from earwitness.runtime.errors import Skipped
@@ -56,6 +62,8 @@ class ShortcutSearch:
             else self._not_tried(test)
             for test in self.tests
         ]
+        if any(each.verdict == "relies" for each in found):
+            found = list(map(_without_doubt, found))
         gravest = {each.property: each for each in sorted(found, key=_rank, reverse=True)}
         return tuple(sorted((gravest[each.name] for each in self.properties), key=_rank))
 
@@ -138,6 +146,12 @@ class ShortcutSearch:
                 if look.response
             ),
         )
+
+
+def _without_doubt(found: Shortcut) -> Shortcut:
+    """Once the chain is known to give labels away, a strong effect is not put down to content."""
+    strong = found.verdict == "uses" and not found.reason and found.size() >= CONTENT_RELIES_FROM[0]
+    return replace(found, verdict="relies") if strong else found
 
 
 def _is_content(turned: list[tuple[Look, int]]) -> bool:

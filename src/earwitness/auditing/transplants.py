@@ -31,7 +31,8 @@ class Look:
     changes: dict[int, Change] = field(default_factory=dict)
     donors: dict[int, int] = field(default_factory=dict)
     targets: dict[int, str] = field(default_factory=dict)
-    followed: dict[int, bool] = field(default_factory=dict)  # for those that were changed
+    # For those that were changed. A donor that is like the recording changes nothing, and counts.
+    followed: dict[int, bool] = field(default_factory=dict)
     turned: int = 0  # answers that changed, to any label
     failures: list[Skipped] = field(default_factory=list)
     response: Response | None = None
@@ -59,10 +60,9 @@ class PropertyTest:
         self.first, self.second, self.worst = Look(), Look(), ""
         self.controls = Look(), Look()
         self._uses: Counter[str | int] = Counter()  # of labels and donors
-        if self.swap:
+        self.differs = self._look_by_labels(labels)
+        if self.swap and not self.first.changes:  # labels may differ where their medians do not
             self.differs = self._look_by_donors()
-        else:
-            self.differs = self._look_by_labels(labels)
 
     def look_again(self) -> list[Look]:
         """What to run next, unless hardly any answer followed."""
@@ -88,11 +88,13 @@ class PropertyTest:
         return any(each in possible for others in possible.values() for each in others)
 
     def _look_by_donors(self) -> bool:
-        donors = self.sides.donors[1].tolist()
+        self.first, donors = Look(), self.sides.donors[1].tolist()
         for index in self.label_of:
             donor = donors[index]
             if len(self.first.changes) < FIRST_LOOK and donor in self.label_of:
                 self._add(self.first, index, self.label_of[donor], [donor])
+        if not self.first.changes:
+            self.first = Look()
         return bool(self.first.changes)
 
     def _add(self, look: Look, index: int, target: str, donors: Sequence[int] = ()) -> bool:
@@ -105,17 +107,22 @@ class PropertyTest:
             self._uses[donor] += 1
             if self.values.can_swap(item, self.baseline.items[donor]):
                 look.add(index, self.swap, target, donor)
+            else:
+                look.targets[index], look.followed[index] = target, False
         elif (change := self.values.transplant(own, target, item.group)) and change.is_possible():
             look.add(index, change, target)
-        self._uses[target] += index in look.changes
-        return index in look.changes
+        self._uses[target] += index in look.targets
+        return index in look.targets
 
     def _control(self, look: Look) -> Look:
         control, answers = Look(), self.sides.answers
-        for index, change in look.changes.items():
-            own, target = self.label_of[index], look.targets[index]
+        for index, target in look.targets.items():
+            own, change = self.label_of[index], look.changes.get(index, self.swap)
             if not isinstance(change, Transplant):
-                control.add(index, change, target, int(self.sides.donors[0][index]))
+                donor, items = int(self.sides.donors[0][index]), self.baseline.items
+                control.followed[index] = False
+                if self.values.can_swap(items[index], items[donor]):
+                    control.add(index, change, target, donor)
             elif change.reversed().is_possible():
                 control.add(index, change.reversed(), target)
             else:
@@ -146,10 +153,6 @@ def run_transplants(
     _run(
         baseline, [(test, look) for test in tests for look in test.look_again()], "Running controls"
     )
-    for test in tests:
-        for look, control in zip((test.first, test.second), test.controls, strict=True):
-            if control.donors:  # a donor that is like the recording changes nothing: none follow
-                control.followed = {at: control.followed.get(at, False) for at in look.followed}
     return tests
 
 

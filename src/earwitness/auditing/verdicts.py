@@ -124,7 +124,9 @@ def judge_shortcut(
     proven = [each.interval[0] > FOLLOWED_ABOVE for each in (overall, worst)]
     if not any(proven):
         at_most = excess_share(*to_any, units, ALPHA).interval[1]
-        return "clear" if max(at_most, worst.value) < FOLLOWED_ABOVE else "inconclusive"
+        # Where many answers turn under the control too, the model is too upset to be cleared.
+        turned = max(excess_share(look, {}, units).value for look, _ in (to_any, to_worst))
+        return "clear" if max(at_most, turned) < FOLLOWED_ABOVE else "inconclusive"
     shares = zip(proven, (overall, worst), CONTENT_RELIES_FROM, strict=True)
     large = any(is_proven and each.value >= least for is_proven, each, least in shares)
     return "relies" if large or not may_be_content else "uses"

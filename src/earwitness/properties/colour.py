@@ -35,7 +35,7 @@ class Colour(Property):
     name = "colour"
     noun = "tone colour"
     may_be_content = True
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     def measure(self, audio: Audio) -> np.ndarray:
         whole = decibels(third_octaves(fine_spectrogram(audio).mean(axis=0), BIN_HZ)[0])
@@ -51,7 +51,8 @@ class Colour(Property):
         gains_db = np.clip(other[0] - own[0], _CUT_DB, _BOOST_DB)
 
         def response(hz: np.ndarray) -> np.ndarray:
-            return 10 ** (across_bands(hz, gains_db) * rising(hz, 10, 25) / 20)
+            curve = across_bands(hz, gains_db)  # a cut goes on below hearing, and a boost must not
+            return 10 ** (np.minimum(curve, curve * rising(hz, 10, 25)) / 20)
 
         return with_rms(filtered(audio, response, reach_seconds=0.15), rms(audio))
 

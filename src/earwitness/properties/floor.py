@@ -38,7 +38,7 @@ class Floor(Property):
     name = "floor"
     noun = "background noise"
     may_be_content = True
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     def measure(self, audio: Audio) -> np.ndarray:
         floor, mean = band_floors(audio)
@@ -75,5 +75,8 @@ def _missing_power(own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def _noisier(own: np.ndarray, other: np.ndarray) -> np.ndarray:
     """A floor that rises with its whole band belongs to the colour, and a hum to the tones."""
-    rises = other - own >= _DIFFERS_DB
-    return rises[0] & rises[1] & ~rises[2]
+    changes = other - own
+    # Noise would raise the band's mean by this much, and a filter by as much as the floor.
+    by_noise = decibels(1 + 10 ** (own[1] / 10) * (10 ** (np.maximum(changes[0], 0) / 10) - 1))
+    rises = changes >= _DIFFERS_DB
+    return rises[0] & rises[1] & ~rises[2] & (2 * changes[1] > changes[0] - by_noise)

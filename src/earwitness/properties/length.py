@@ -1,27 +1,30 @@
 """How long a clip was cut."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from earwitness.audio.signal import Audio
 from earwitness.properties.base import Property
+from earwitness.properties.silence import Silence
 
 _SHORTER = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
 class Length(Property):
-    """In seconds."""
+    """In seconds, with any silence at the ends and without. Padding alone is no length."""
 
     name = "length"
     noun = "length"
+    version: ClassVar[int] = 2
 
     def measure(self, audio: Audio) -> np.ndarray:
-        return np.array([audio.seconds])
+        return audio.seconds - np.array([0, Silence().measure(audio).sum()])
 
     def can_impose(self, own: np.ndarray, other: np.ndarray) -> bool:
-        return bool(other[0] < _SHORTER * own[0])
+        return bool((other < _SHORTER * own).all())
 
     def impose(
         self, audio: Audio, own: np.ndarray, other: np.ndarray, random: np.random.Generator
