@@ -1,6 +1,7 @@
 """How folders, tables and lists become recordings with targets, times, sides and groups."""
 
 import json
+import re
 import sys
 
 import numpy as np
@@ -469,3 +470,117 @@ def test_the_command_line_passes_its_options_on(opened, tmp_path):
     corpus = _corpus(tmp_path, task="regression", group_pattern="^.", table="t.csv", **options)
     fields = "start", "end", "split", "fold", "value", "more_groups"
     assert of(corpus, *fields)[1] == (1, 2, "test", "2", 4, ("h:n", "^.:b"))
+
+
+@pytest.mark.parametrize(
+    ("audio", "expected"),
+    [
+        ("test/x/1.wav test/y/1.wav x/2.wav y/2.wav", "x:test y:test x:None y:None"),
+        ("x/1.wav x/2.wav y/3.wav test/4.wav", "x:None x:None y:None"),
+        ("copy/x/1.wav copy/y/1.wav x/1.wav y/1.wav", "x:None y:None x:None y:None"),
+        ("test/1.wav test/2.wav test/3.wav train/x/1.wav train/y/1.wav", "x:None y:None"),
+        ("test/Part1/1.wav train/x/1.wav train/y/1.wav", "x:None y:None"),
+        ("s/1.wav s/2.wav s/test/x/1.wav s/train/y/2.wav", "x:test y:train"),
+        ("train/1.wav train/2.wav", "None:None None:None"),
+        ("wav/devel_1.wav wav/test_1.wav wav/train_1.wav", "None:valid None:test None:train"),
+        ("bus/bus_1.wav test_tone/test_1.wav", "bus:None test_tone:None"),
+    ],
+)
+def test_a_side_or_a_copy_among_labels_is_no_label(opened, audio, expected):
+    assert [f"{label}:{side}" for label, side in of(opened(audio), "label", "split")] == (
+        expected.split()
+    )
+
+
+@pytest.mark.parametrize("people", [("0011", "0012"), ("speaker1", "speaker2")])
+def test_numbered_people_above_labels_are_groups(opened, people):
+    corpus = opened(" ".join(f"{who}/{label}/1.wav" for who in people for label in "xy"))
+    assert (corpus.labels, corpus.groups[::2]) == (tuple("xyxy"), people)
+
+
+def test_deeper_folders_that_could_be_the_labels_are_offered(opened):
+    corpus = opened("fan/bad/1.wav fan/ok/1.wav pump/bad/1.wav pump/ok/1.wav")
+    assert corpus.labels == ("fan", "fan", "pump", "pump")
+    [pattern] = re.findall(r"--label-pattern '(.*)'", corpus.layout[1])
+    other = opened("", label_pattern=pattern)
+    assert (other.labels, len(other.layout)) == (("bad", "ok", "bad", "ok"), 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,usage\nx/a.wav,Training\ny/b.wav,test",
+        "path,is_test\nx/a.wav,False\ny/b.wav,True",
+        "path,isTrain\nx/a.wav,1\ny/b.wav,0",
+        "x/a.wav\ttrain\ny/b.wav\ttest",
+    ],
+)
+def test_the_cells_show_a_split_under_any_name(opened, text):
+    corpus = opened("x/a.wav y/b.wav", text)
+    assert of(corpus, "label", "split") == [("x", "train"), ("y", "test")]
+
+
+def test_a_flag_or_a_named_label_is_no_split_unless_chosen(opened):
+    text = "path,label,is_valid\na.wav,train,0\nb.wav,test,1"
+    assert of(opened("a.wav b.wav", text), "label", "split") == [("train", None), ("test", None)]
+    assert of(opened("", split_column="is_valid"), "split") == ["train", "valid"]
+
+
+def test_withheld_labels_are_no_label(opened):
+    text = "path,label,split\na.wav,x,train\nb.wav,?,train\nc.wav,x,validate\nd.wav,?,test"
+    corpus = opened(FOUR, text)
+    assert of(corpus, "label", "split") == [("x", "train"), ("?", "train"), ("x", "valid")]
+    assert reasons(corpus) == ["row 5: its label is withheld"]
+
+
+def test_flags_beside_a_possible_label_are_tags_only_when_asked(opened):
+    rows = "\na.wav,p,0,1\nb.wav,p,1,0\nc.wav,q,0,0\nd.wav,q,1,1"
+    assert opened(FOUR, "path,site,x,y" + rows).task == "multilabel"
+    assert of(opened("", "path,status,x,y" + rows), "target") == [None] * 4
+    assert of(opened("", task="multilabel"), "tags") == [("y",), ("x",), (), ("x", "y")]
+
+
+@pytest.mark.parametrize(
+    ("column", "yes", "no"), [("relevance", 0.8, 0.2), ("present", True, False)]
+)
+def test_a_row_may_say_that_its_label_is_absent(opened, column, yes, no):
+    text = f"path,label,{column}\na.wav,x,{yes}\na.wav,y,{no}\nb.wav,x,{no}\nc.wav,y,{yes}"
+    assert of(opened("a.wav b.wav c.wav", text), "tags") == [("x",), (), ("y",)]
+
+
+def test_false_positives_are_not_joined_to_the_true_ones(opened):
+    tables = {"train_tp.csv": "path,label\na.wav,x", "train_fp.csv": "path,label\nb.wav,x"}
+    corpus = opened("a.wav b.wav", tables)
+    assert of(corpus, "name") == ["a.wav"] and "train_fp.csv" in corpus.layout[1]
+
+
+def test_raters_who_disagree_give_no_tags(opened):
+    votes = {"a": "xy", "b": "yx", "c": "xx", "d": "yy"}
+    rows = [f"{name}.wav,{label},{at}" for name in votes for at, label in enumerate(votes[name])]
+    corpus = opened(FOUR, "\n".join(["path,label,rater", *rows]))
+    assert (corpus.labels, len(corpus.skipped)) == (("x", "y"), 2)
+    alone = [row[:-1] + "0" for row in rows]
+    assert opened("", "\n".join(["path,label,rater", *alone])).task == "multilabel"
+
+
+def test_an_id_in_a_folder_for_each_format_means_the_lossless_file(opened):
+    corpus = opened("AudioMP3/a.mp3 AudioWAV/a.wav x/b.wav y/b.wav", "file,label\na,p\nb,q")
+    assert of(corpus, "name") == ["AudioWAV/a.wav"] and "several files" in reasons(corpus)[0]
+
+
+def test_times_that_fit_few_files_cut_none(opened):
+    rows = "\na.wav,0,8000\nb.wav,4000,8000\nc.wav,8000,20000\nd.wav,16000,24000"
+    with pytest.raises(EarwitnessError, match=r"3 of the 4 files .* row 3.\n.*start_sample"):
+        opened(FOUR, "path,start,end" + rows)
+    corpus = opened("", "path,start_sample,end_sample" + rows)
+    assert of(corpus, "start", "end") == [(0, 1), (0.5, 1), (1, 2.5), (2, 3)]
+
+
+def test_each_possible_label_is_offered_with_its_option(opened):
+    text = "path,pitch,the site,note\na.wav,60.5,n,p\nb.wav,61,s,q\nc.wav,62,n,r"
+    with pytest.raises(EarwitnessError) as caught:
+        survey(opened("a.wav b.wav c.wav", text), least_labels=2)
+    assert str(caught.value).splitlines()[1:-1] == [
+        "  --label-column pitch  for the numbers 60.5, 61 and 1 more",
+        "  --label-column 'the site'  for the labels n, s",
+    ]

@@ -1,6 +1,7 @@
 import functools
 import itertools
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -171,3 +172,13 @@ def test_slices_of_gtzan_clips_stay_whole(data, tmp_path, write):
         for at, piece in enumerate(np.array_split(clip / 2, 10)):
             write(f"{genre}/{path.stem}.{at}.wav", piece, 11025)
     assert survey(tmp_path).groups.tolist() == np.repeat(range(18), 10).tolist()
+
+
+@pytest.mark.parametrize("per_source", [0, 1])
+def test_tags_are_no_sources_and_hide_none(per_source):
+    sizes, effects = {"l": 6, "s": 8, "t": 3}, {"l": 2, "ls": per_source}
+    items = invented("k{l}_{s}_{t}", sizes, effects, columns={"ids": "/m/{l}"})
+    items = [
+        replace(i, label=None, tags=(i.label, "odd" if i.label in "135" else "even")) for i in items
+    ]
+    assert found_in(items) == [[("k0_0", 48)] * per_source, []]

@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 
 from earwitness.corpus.item import Item
 from earwitness.corpus.survey import Survey
 from earwitness.evaluation.by_column import score_columns
 from earwitness.evaluation.metrics import ScoredItems
-from earwitness.learning.scores import Scores
+from earwitness.learning.scores import NUMBER, Scores
 from earwitness.report.columns import alarms, lowest
 
 ROWS = np.arange(600)
@@ -73,3 +74,20 @@ def test_a_perfect_confound_is_said_to_be_beyond_the_score():
 def test_values_that_training_never_met_are_no_confound():
     found = scores_by(ROWS >= 0, trained=400, site=LABELS + ROWS // 400 * 4)
     assert list(alarms(found, 0.25)) == []
+
+
+@pytest.mark.parametrize(("error", "significant"), [(1, False), (3, True)])
+def test_a_narrow_range_of_numbers_is_judged_by_its_errors(error, significant):
+    rng, narrow = np.random.default_rng(0), ROWS % 2 == 0
+    truth = rng.normal(size=600) * np.where(narrow, 1, 10)
+    said = truth + rng.normal(size=600) * np.where(narrow, error, 1)
+    items = [
+        Item(str(at), "", value=float(truth[at]), columns={"site": "nw"[at % 2]}, group=at)
+        for at in ROWS
+    ]
+    survey = Survey(tuple(items), (), (), "artist", "site", (), task_name="regression")
+    scored = ScoredItems(survey.task, items, Scores.matrix((NUMBER,), said[:, None]))
+    [column] = score_columns(survey, scored, [], seed=0)
+    found = column.values["n"]
+    assert found.score.value == pytest.approx(1 - error**2 / truth.var(), abs=0.02)
+    assert found.significant == significant

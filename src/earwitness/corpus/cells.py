@@ -101,6 +101,12 @@ def indicator_in(cell: str) -> bool | None:
     return _INDICATORS.get(word, _INDICATORS.get(f"{number_in(word):g}"))
 
 
+def presence_in(cell: str) -> float:
+    """How surely a label is present, from a number or truth value. An empty cell denies nothing."""
+    mark = indicator_in(cell or "1")
+    return number_in(cell) if mark is None else float(mark)
+
+
 def is_decimal(cell: str) -> bool:
     return number_in(cell) % 1 > 0
 

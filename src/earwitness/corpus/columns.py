@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from earwitness.corpus import conventions
-from earwitness.corpus.cells import indicator_in, is_decimal, number_in, seconds_in
+from earwitness.corpus.cells import indicator_in, is_decimal, number_in, presence_in, seconds_in
 from earwitness.corpus.conventions import ROLES, VAGUE, plain, rank
 from earwitness.corpus.table import Named, Table
 from earwitness.runtime.notes import Note
@@ -15,6 +16,17 @@ NONE = "none"  # in place of a column or a table, so that none is taken
 _TIMES = ("start", "end", "duration")
 _SAMPLE = 2000
 _MANY_TAGS = 5
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has said, so that it is not guessed."""
+
+    named: Named = field(default_factory=dict)  # the column of each role
+    groups: Sequence[str] = ()
+    task: str | None = None
+    table: str | None = None
+    audio_folder: Path | None = None
 
 
 @dataclass
@@ -41,6 +53,15 @@ class Columns:
         return [self.roles[role] for role in ("artist", "group") if role in self.roles]
 
 
+def read_sides(table: Table, header: str) -> list[str]:
+    """A split's cells. In a column such as `is_test`, 1 is that side and 0 the other."""
+    cells, side = table.text(header), conventions.side_in(header)
+    if not side or not any(cells) or None in map(indicator_in, set(cells)):
+        return cells
+    other = "test" if side == "train" else "train"
+    return [side if indicator_in(cell) else other for cell in cells]
+
+
 def find_column(tables: Sequence[Table], chosen: str) -> str | None:
     """The header that a user means, whatever its case and punctuation."""
     aliases = {name: each for table in tables for name, each in table.aliases.items()}
@@ -49,14 +70,14 @@ def find_column(tables: Sequence[Table], chosen: str) -> str | None:
 
 
 def choose_columns(
-    tables: Sequence[Table], named: Named, groups: Sequence[str], files_in: Callable[[str], int]
+    tables: Sequence[Table], choices: Choices, files_in: Callable[[str], int]
 ) -> Columns:
     """A role that the user has named is never guessed, even where these tables lack the column.
 
     files_in: how many audio files a column names.
     """
     aliases = {name: each for table in tables for name, each in table.aliases.items()}
-    columns = Columns()
+    columns, named, groups = Columns(), choices.named, choices.groups
     roles = columns.roles
     roles |= {role: name for role in named if (name := find_column(tables, named[role]))}
     if chosen := [name for each in groups if (name := find_column(tables, each))]:
@@ -73,7 +94,11 @@ def choose_columns(
     for role in (role for role in ROLES if role not in settled):
         if role in ("end", "duration") and ("start" not in roles or "end" in roles):
             continue
+        if role == "presence" and "label" not in roles:
+            continue
         level, found = _best(role, {name: aliases[name] for name in free()}, tables)
+        if role == "split" and not found:
+            found = [name for name in free() if conventions.gives_sides(name, _cells(name, tables))]
         if level >= VAGUE.get(role, math.inf):
             columns.vague.add(role)
             found = _naming_most(found, files_in) if role == "path" else found
@@ -88,7 +113,7 @@ def choose_columns(
         roles.pop("start", None)  # alone, it may as well be the time of day
         columns.doubts.pop("start", None)
     if "label" not in roles and "label" not in named:
-        _choose_unnamed_targets(columns, free(), tables)
+        _choose_unnamed_targets(columns, free(), tables, choices.task)
     columns.unused = free()
     return columns
 
@@ -119,6 +144,9 @@ def _fits(role: str, level: int, name: str, tables: Sequence[Table]) -> bool:
         return _most(cells, conventions.side_named) if vague else not _most(cells, _is_fold)
     if role == "fold" and vague:
         return _most(cells, _is_fold)
+    if role == "presence":
+        numbers = [presence_in(cell) for cell in set(cells)]
+        return all(0 <= each <= 1 for each in numbers) and min(numbers, default=1) < 0.5
     if role in _TIMES:
         return _most(cells, lambda cell: not math.isnan(seconds_in(cell)))
     return bool(cells)
@@ -160,17 +188,29 @@ def holds_decimals(cells: list[str]) -> bool:
     )
 
 
-def _choose_unnamed_targets(columns: Columns, free: list[str], tables: Sequence[Table]) -> None:
+def _could_be_label(name: str, tables: Sequence[Table]) -> bool:
+    cells = _cells(name, tables)
+    describes = conventions.source_noun(name) or conventions.names_circumstance(name)
+    return not describes and 2 * len(set(cells)) <= len(cells)
+
+
+def _choose_unnamed_targets(
+    columns: Columns, free: list[str], tables: Sequence[Table], task: str | None
+) -> None:
     """With no column of labels: those of 0 and 1, numbered ones, or the one that is left.
 
-    A few columns of 0 and 1 among many others are flags, such as `verified`, and no tags.
+    A few columns of 0 and 1 may be flags, such as `verified`: among many others, or beside one that
+    could be the label. Then only the `task` makes them tags.
     """
     columns.vague.add("label")
     indicators = [name for name in free if _is_indicator(name, tables)]
     numbered = list(filter(conventions.is_numbered_label, free))
     measures = [name for name in free if all(rank(r, plain(name)) is None for r in _TIMES)]
     left = [name for name in measures if len(set(_cells(name, tables))) > 1]
-    if len(indicators) > 1 and 2 * len(indicators) >= min(len(free), 2 * _MANY_TAGS):
+    alone = 2 * len(indicators) >= len(free) and not any(
+        _could_be_label(name, tables) for name in left if name not in indicators
+    )
+    if len(indicators) > 1 and (alone or len(indicators) >= _MANY_TAGS or task == "multilabel"):
         columns.indicators = indicators
     elif numbered:
         columns.roles["label"], *columns.more_labels = numbered

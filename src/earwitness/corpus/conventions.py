@@ -2,11 +2,17 @@
 
 import functools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+
+from earwitness.corpus.cells import indicator_in
+
+UNUSED = " (unused)"  # after a header that we write, so that it takes no role
+WITHHELD = "?"  # in place of the labels of a test side
 
 _ARTISTS = "artist|artistname|performer|singer|band|musician|vocalist"
 _SOURCES = "(src|source)(file|id|recording)(name)?|fsid|freesoundid"
-_UNIT = "(time)?(in)?(s|secs?|seconds|ms|msec|millis|milliseconds)?"
+_MILLISECONDS = "ms|msec|millis|milliseconds"
+_UNIT = f"(time)?(in)?(s|secs?|seconds|{_MILLISECONDS}|samples?)?"
 
 # For each role, patterns for a header in its `plain` form. An earlier one wins over a later one.
 # Roles take their columns in this order.
@@ -26,6 +32,7 @@ _ROLES = {
         "species|speciescode|emotion|scene|annotation|word|ebirdcode|intent|diagnosis",
         "target|classid|labelid",
     ],
+    "presence": ["(is)?present|presence|relevance"],  # 0 where the row's label is absent
     "group": ["group", "group|groupid"],
     "artist": [
         "artist",
@@ -61,7 +68,8 @@ _HEADERLESS = {
 
 _SIDES = {
     **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["valid", "validation", "val", "dev", "devel", "development"], "valid"),
+    **dict.fromkeys(["valid", "validation", "validate", "val"], "valid"),
+    **dict.fromkeys(["dev", "devel", "development"], "valid"),
     **dict.fromkeys(["test", "testing", "eval", "evaluate", "evaluation"], "test"),
 }
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -149,7 +157,17 @@ def is_written_by_us(header: str) -> bool:
 
 
 def seconds_per_unit(header: str) -> float:
-    return 0.001 if re.search(r"(ms|msec|millis|milliseconds)$", plain(header)) else 1.0
+    return 0.001 if re.search(f"({_MILLISECONDS})$", plain(header)) else 1.0
+
+
+def counts_samples(header: str) -> bool:
+    return plain(header).endswith(("sample", "samples"))
+
+
+def names_rater(header: str) -> bool:
+    return bool(
+        re.fullmatch(r"(rater|annotator|labell?er|listener|worker|judge)(id)?", plain(header))
+    )
 
 
 def group_noun(header: str) -> str:
@@ -202,6 +220,20 @@ def side_named(word: str) -> str | None:
     return _SIDES.get(word.lower())
 
 
+def are_sides(cells: Iterable[str]) -> bool:
+    """Whether a column holds several sides and nothing else."""
+    sides = {side_named(cell.strip()) for cell in set(cells) if cell.strip()}
+    return len(sides) > 1 and all(sides)
+
+
+def gives_sides(header: str, cells: Collection[str]) -> bool:
+    """Whether a column is a split under an unusual name. `is_valid` may as well be a flag."""
+    marks = re.fullmatch(r"(is|in|for)(train|test)(ing)?(set)?", plain(header))
+    return not header.endswith(UNUSED) and (
+        are_sides(cells) or bool(marks and {*map(indicator_in, set(cells))} == {True, False})
+    )
+
+
 @functools.lru_cache(maxsize=4096)
 def side_in(name: str) -> str | None:
     """The side that a word in a file's or folder's name stands for.
@@ -228,8 +260,18 @@ def holds_tables(folder: str) -> bool:
     return bool(_TABLE_FOLDERS.fullmatch(plain(folder)))
 
 
-def is_example_table(name: str) -> bool:
-    return "submission" in name.lower()
+def holds_no_truth(table: str) -> bool:
+    """Whether a table's name says that its labels are examples, or were found to be wrong."""
+    return bool(re.search(r"submission|\b(fp|false positives?|rejected)\b", _words(table)))
+
+
+def is_never_label(folder: str) -> bool:
+    """Even among labels. `train` and `valid` can be ones."""
+    return folder.lower() in ("test", "testing", "validation") or bool(_SHARD.fullmatch(folder))
+
+
+def is_numbered_source(folder: str) -> bool:
+    return bool(re.fullmatch(rf"0\d{{2,}}|(?:{_SOURCE_WORDS}|id)[-_ ]?\d+", folder, re.IGNORECASE))
 
 
 def is_set_aside(folder: str) -> bool:
@@ -253,7 +295,7 @@ def folder_role(folders: Collection[str], files: Sequence[tuple[str, str]], deep
         return "fold"
     if all(map(person_noun, folders)) or (deeper and all(map(_UNIT_ID.fullmatch, folders))):
         return "group"
-    if len(folders) == 1 and (deeper or _CONTAINERS.fullmatch(plain(*folders))):
+    if len(folders) == 1 and (deeper or all(sides) or _CONTAINERS.fullmatch(plain(*folders))):
         return "container"
     if all(_CONTAINERS.fullmatch(plain(each)) and "audio" in plain(each) for each in folders):
         return "container"  # one for each format

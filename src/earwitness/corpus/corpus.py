@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from earwitness.corpus.cells import seconds_in
-from earwitness.corpus.columns import holds_decimals
+from earwitness.corpus.columns import Choices, holds_decimals
 from earwitness.corpus.groups import Origin
 from earwitness.corpus.item import Item
 from earwitness.corpus.layout import SPLIT_LISTS, read_layout
 from earwitness.corpus.listing import Listing
-from earwitness.corpus.rows import Choices
 from earwitness.corpus.rules import TASKS, apply_rules, nothing_usable
 from earwitness.corpus.subfolders import add_pattern
 from earwitness.runtime.errors import EarwitnessError, Skipped, UsageError

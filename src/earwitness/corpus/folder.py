@@ -206,6 +206,10 @@ class Locator:
         if len(found) > 1 and side:
             folders = {path: self._audio.name(path).split("/")[:-1] for path in found}
             found = [path for path in found if side in map(side_in, folders[path])] or found
+        if len(found) > 1 and _in_each_format(found):
+            return [
+                next((path for path in found if suffix_of(path) in (".wav", ".flac")), found[0])
+            ]
         return found
 
     def expected(self, typed: str) -> str:
@@ -226,6 +230,12 @@ class Locator:
             return self._prefix + name
         path = Path(self._prefix, name.replace("\0", ""))
         return str(Path(os.path.realpath(path.parent), path.name) if ".." in path.parts else path)
+
+
+def _in_each_format(paths: list[str]) -> bool:
+    """Whether these are one recording, as are `AudioMP3/a.mp3` and `AudioWAV/a.wav`."""
+    bare = {re.sub("|".join(suffix_of(each)[1:] for each in paths), "", p.lower()) for p in paths}
+    return len(bare) == 1 and len(set(map(os.path.dirname, paths))) == len(paths)
 
 
 def _spellings(typed: str) -> list[str]:

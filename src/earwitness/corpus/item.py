@@ -1,6 +1,7 @@
 """One row of a corpus, from the table to the report."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -84,6 +85,19 @@ def task_of(items: Sequence[Item], otherwise: str = "multiclass") -> Task:
     targets = [item.target for item in items]
     shown = {tuple: "multilabel", float: "regression"}.get(type(targets[0]), otherwise)
     return TASKS[shown].of(targets)
+
+
+def main_labels(items: Sequence[Item]) -> list[str]:
+    """What explains the likeness of unrelated recordings: a label, or else the rarest common tag.
+
+    A tag that few recordings have may be those of one source, and then it would hide that source.
+    """
+    counts = Counter(tag for item in items for tag in item.tags or ())
+    common = {tag: (n, tag) for tag, n in counts.items() if n >= max(8, len(items) / 50)}
+    return [
+        item.label or min(common.keys() & (item.tags or ()), key=common.__getitem__, default="")
+        for item in items
+    ]
 
 
 def target_text(target: Any) -> str | None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from earwitness.corpus import conventions
-from earwitness.corpus.columns import NONE, find_column
+from earwitness.corpus.columns import NONE, Choices, find_column
 from earwitness.corpus.folder import AUDIO_SUFFIXES, AudioFolder, is_audio_name, walk
 from earwitness.corpus.item import Item
 from earwitness.corpus.listing import Listing
-from earwitness.corpus.rows import Choices, TableSet, with_its_file
+from earwitness.corpus.rows import TableSet, with_its_file
 from earwitness.corpus.segments import fit_to_files
 from earwitness.corpus.spreadsheet import TABLE_SUFFIXES
 from earwitness.corpus.subfolders import add_folder_split, has_split, read_folder, regroup_folders
@@ -35,8 +35,9 @@ def read_layout(path: Path, choices: Choices) -> Listing:
         listing = _read_named_table(path, choices)
     add_folder_split(listing)
     regroup_folders(listing)
-    if off := {role: None for role in ("split", "fold") if choices.named.get(role) == NONE}:
-        listing.items = [replace(item, **off) for item in listing.items]  # type: ignore[arg-type]
+    for role in ("split", "fold"):
+        if choices.named.get(role) == NONE:
+            listing.assign(role, [None] * len(listing.items), NONE)
     return listing
 
 
@@ -66,7 +67,7 @@ def _read(tables: TableSet) -> Listing:
         raise EarwitnessError(doubt)
     listing = tables.read()
     if tables.has_segments:
-        fit_to_files(listing)
+        fit_to_files(listing, tables.columns)
     return listing
 
 
@@ -102,6 +103,7 @@ def _read_top_folder(top: Path, choices: Choices) -> Listing:
         tags = {item.path: item.tags for item in folder.items}
         listing.items = [replace(item, tags=tags.get(item.path)) for item in listing.items]
         listing.task, listing.sources["label"] = folder.task, folder.sources["label"]
+        listing.unused_folders = folder.unused_folders
     others = [each for each in sets if each is not main and each.columns.doubts.keys() <= {"label"}]
     used = [*filter(None, [main]), *_add_columns(listing, others), *_add_split(listing, others)]
     if used or sets:
@@ -117,7 +119,8 @@ def _read_top_folder(top: Path, choices: Choices) -> Listing:
     listing.unused_tables = [
         path.relative_to(top).as_posix()
         for path in paths
-        if path not in listing.tables and (path in offered or path.suffix not in (".txt", ".json"))
+        if path not in listing.tables
+        if path in offered or path.suffix not in (".txt", ".json") or "split" in path.stem
     ]
     listing.unlisted = len(audio.names) - len(main.files) if main else 0
     listing.skipped += closed
@@ -141,11 +144,7 @@ def _open_tables(
             *SPLIT_LISTS,
         )
         hopeless = misses[path.suffix] > _MOST_MISSES and path.suffix not in hits
-        if (
-            ours
-            or conventions.is_example_table(path.name)
-            or (hopeless and audio.described_by(path))
-        ):
+        if ours or conventions.holds_no_truth(path.stem) or (hopeless and audio.described_by(path)):
             continue
         try:
             table = open_table(path, choices.named, audio.holds)

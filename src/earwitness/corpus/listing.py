@@ -1,13 +1,15 @@
 """Recordings as a folder or a table lists them, with what each fact was taken from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from earwitness.corpus.item import Item
 from earwitness.runtime.errors import Skipped
 from earwitness.runtime.notes import Note
 
+_MOST_SPELLED = 12  # folders in a pattern that is offered
 _TAKEN = {
     "multiclass": "corpus.took_labels",
     "multilabel": "corpus.took_tags",
@@ -32,7 +34,14 @@ class Listing:
     sources: dict[str, str] = field(default_factory=dict)  # of "label", "group", "split" and so on
     unused_columns: list[str] = field(default_factory=list)
     unused_tables: list[str] = field(default_factory=list)
+    unused_folders: list[str] = field(default_factory=list)  # that could be the labels too
     unlisted: int = 0  # audio files that no table names
+
+    def assign(self, role: str, values: Iterable[str | None], source: str) -> None:
+        """Give each item its "split" or "fold"."""
+        pairs = zip(self.items, values, strict=True)
+        self.items = [replace(item, **{role: value}) for item, value in pairs]  # type: ignore[arg-type]
+        self.sources[role] = source
 
     def layout(self, items: Sequence[Item], task: str) -> tuple[Note, ...]:
         """What was taken as what, given the items that were kept."""
@@ -54,11 +63,15 @@ class Listing:
                 parts="; ".join(parts),
             )
         ]
+        few = len(self.unused_folders) <= _MOST_SPELLED
+        pattern = "/({})/".format("|".join(map(re.escape, self.unused_folders)) if few else "[^/]+")
+        pattern += "" if few else "[^/]+$"
         unused = [
-            Note(kind, names=names, count=self.unlisted)
+            Note(kind, names=names, pattern=pattern)
             for kind, names in (
                 ("corpus.unused_columns", self.unused_columns),
                 ("corpus.unused_tables", self.unused_tables),
+                ("corpus.unused_folders", self.unused_folders),
                 ("corpus.unused_files", self.unlisted),
             )
             if names

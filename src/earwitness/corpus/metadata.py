@@ -1,11 +1,13 @@
-"""Which of a table's other columns could be confounds: those with few values, such as a site."""
+"""Which of a table's other columns could be confounds, such as a site, or could be the label."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from earwitness.corpus.columns import holds_decimals
 from earwitness.corpus.conventions import names_circumstance
 from earwitness.corpus.item import Item
+from earwitness.runtime.notes import Note
 
 _MOST_VALUES = 30
 _LEAST_MEAN_SIZE = 4  # recordings a value; with fewer, the column is more like a serial number
@@ -31,3 +33,16 @@ def metadata_columns(items: Sequence[Item]) -> dict[str, np.ndarray]:
         if few and (not renames or names_circumstance(name)):
             found[name] = np.array(cells)
     return found
+
+
+def label_offers(items: Sequence[Item]) -> str:
+    """A line for each column of numbers or of values that recur, with the option that takes it."""
+    lines = []
+    for name in dict.fromkeys(name for item in items for name in item.columns):
+        cells = [cell for item in items if (cell := item.columns.get(name))]
+        values = list(dict.fromkeys(cells))
+        if holds_decimals(values):
+            lines.append(Note("corpus.offer_numbers", name=name, values=values))
+        elif 1 < len(values) < len(cells):
+            lines.append(Note("corpus.offer_labels", name=name, values=values))
+    return "".join(lines[:_MOST_VALUES])

@@ -1,13 +1,13 @@
 """From the tables that together list one corpus, such as one for each side, to its recordings."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from earwitness.corpus import conventions
 from earwitness.corpus.cells import unescape_cell
-from earwitness.corpus.columns import choose_columns
+from earwitness.corpus.columns import Choices, choose_columns, read_sides
 from earwitness.corpus.folder import AudioFolder, Locator
 from earwitness.corpus.groups import Origin
 from earwitness.corpus.item import Item
@@ -20,17 +20,6 @@ from earwitness.runtime.notes import Note
 from earwitness.runtime.wording import folded, some
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user has said, so that it is not guessed."""
-
-    named: Mapping[str, str] = field(default_factory=dict)  # the column of each role
-    groups: Sequence[str] = ()
-    task: str | None = None
-    table: str | None = None
-    audio_folder: Path | None = None
-
-
 class TableSet:
     """Tables with the same kind of rows. Their names below `top` may give their sides or folds."""
 
@@ -40,7 +29,7 @@ class TableSet:
         self._top, self._audio, self._choices = top, audio, choices
         tables = self._fullest(tables)
         count = functools.partial(self._count, tables)
-        self.columns = choose_columns(tables, choices.named, choices.groups, count)
+        self.columns = choose_columns(tables, choices, count)
         # A side that is published without its labels can be neither learned nor scored.
         self.tables = [t for t in tables if t.columns.keys() & set(self.columns.targets)] or tables
         # Tables for each fold list every recording many times, and as a test once.
@@ -105,10 +94,15 @@ class TableSet:
         rows = [each for table in self.tables for each in self._rows(table, rest, task)]
         listing.items = [each for each in rows if isinstance(each, Item)]
         listing.skipped = [each for each in rows if isinstance(each, Skipped)]
+        # Where each rater gives a recording one label, several labels are a disagreement.
+        for rater in filter(conventions.names_rater, columns.unused):
+            votes = {(i.path, i.start, i.end, i.columns.get(rater)) for i in listing.items}
+            if not task and len(votes) == len(listing.items):
+                listing.task = "multiclass"
 
         by_name = Note("corpus.table_names")
         sources = {
-            "label": some(columns.targets),
+            "label": some(filter(None, [*columns.targets, roles.get("presence")])),
             "group": ", ".join(columns.groups + columns.more_groups),
             "segment": ", ".join(roles[r] for r in ("start", "end", "duration") if r in roles),
             "split": ", ".join(
@@ -128,9 +122,8 @@ class TableSet:
         columns, roles = self.columns, self.columns.roles
         artist_column = roles.get("artist", "")
         has_artists = conventions.names_artists(artist_column)
-        who, groups, splits, folds = (
-            table.text(roles.get(r)) for r in ("artist", "group", "split", "fold")
-        )
+        who, groups, folds = (table.text(roles.get(r)) for r in ("artist", "group", "fold"))
+        splits = read_sides(table, roles.get("split", ""))
         more = {name: table.text(name) for name in columns.more_groups}
         others = {name: table.columns[name] for name in columns.unused if name in table.columns}
         side = self.side(table) if len(self.sides) > 1 else None
@@ -186,7 +179,10 @@ class TableSet:
         typed = self._typed(table, roles.get("path", ""))
         find = functools.cache(self._locator(table, typed).find)
         rows = zip(
-            typed, table.text(roles.get("label")), table.text(roles.get("split")), strict=True
+            typed,
+            table.text(roles.get("label")),
+            read_sides(table, roles.get("split", "")),
+            strict=True,
         )
         return [
             find(cell, label, conventions.side_named(own) or side) if cell.strip() else []
@@ -203,7 +199,7 @@ class TableSet:
 
 def with_its_file(table: Table, audio: AudioFolder, choices: Choices) -> Table:
     """Give a table of segments that names no files the one that it is named after."""
-    roles = choose_columns([table], choices.named, (), lambda _: 0)
+    roles = choose_columns([table], choices, lambda _: 0)
     has_paths = "path" in roles.roles and not conventions.plain(roles.roles["path"]).endswith("id")
     if has_paths or "path" in choices.named or "start" not in roles.roles:
         return table

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from earwitness.corpus.cells import number_in
-from earwitness.corpus.conventions import fold_in, is_common, side_named
+from earwitness.corpus.conventions import WITHHELD, fold_in, is_common, side_named
 from earwitness.corpus.groups import Origin
 from earwitness.corpus.item import Item
 from earwitness.corpus.listing import Listing
@@ -82,6 +82,8 @@ def nothing_usable(source: str | None, skipped: Sequence[Skipped]) -> Earwitness
 def _fault(item: Item) -> Note | None:
     if item.split and not side_named(item.split):
         return Note("corpus.unknown_split", place=item.place, value=item.split)
+    if item.tags == (WITHHELD,) and side_named(item.split or "") == "test":
+        return Note("corpus.withheld", place=item.place)
     if any(time is not None and not 0 <= time < 1e9 for time in (item.start, item.end)):
         return Note("corpus.bad_time", place=item.place)
     if item.end is not None and item.end <= (item.start or 0):

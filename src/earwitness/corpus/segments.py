@@ -1,17 +1,23 @@
 """The times of a table's rows, and how they fit the lengths that the files state."""
 
+import functools
 import itertools
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from earwitness.corpus.cells import seconds_in
 from earwitness.corpus.columns import Columns
-from earwitness.corpus.conventions import plain, rank, seconds_per_unit
+from earwitness.corpus.conventions import counts_samples, plain, rank, seconds_per_unit
+from earwitness.corpus.item import Item
 from earwitness.corpus.listing import Listing
 from earwitness.corpus.table import Table
-from earwitness.runtime.errors import RecordingError, Skipped
+from earwitness.runtime.errors import EarwitnessError, RecordingError, Skipped
 from earwitness.runtime.notes import Note
+
+if TYPE_CHECKING:
+    from earwitness.audio.container import Details
 
 _CHECKED_FILES = 500  # faults in further files show when they are read
 _SLACK_SECONDS = 0.1
@@ -41,13 +47,16 @@ def read_times(table: Table, columns: Columns) -> list[Times]:
     ]
 
 
-def fit_to_files(listing: Listing) -> None:
+def fit_to_files(listing: Listing, columns: Columns) -> None:
     """Drop times that tell where whole files were cut from, and report those that overrun."""
+    if counts_samples(columns.roles.get("start") or columns.roles["end"]):
+        listing.items = _in_seconds(listing.items)
     spans = defaultdict(set)
     for item in listing.items:
         spans[item.path].add((item.start or 0, item.end or 0))
     paths = itertools.islice(spans, 0, None, 1 + len(spans) // _CHECKED_FILES)
-    lengths = {path: length for path in paths if (length := _stated_seconds(path))}
+    headers = {path: header for path in paths if (header := _details(path))}
+    lengths = {path: each.stated_seconds for path, each in headers.items() if each.stated_seconds}
     whole = [
         all(abs(end - start - length) < _SLACK_SECONDS for start, end in spans[path])
         for path, length in lengths.items()
@@ -57,26 +66,44 @@ def fit_to_files(listing: Listing) -> None:
         listing.sources["segment"] = Note("corpus.already_cut", source=listing.sources["segment"])
         return
 
-    kept, overrun = [], []
+    kept, late, overrun = [], [], []
     for item in listing.items:
         length = lengths.get(item.path)
         if length and (item.start or 0) >= length and not _lasts_beyond(item.path, item.start or 0):
-            reason = Note("corpus.starts_late", place=item.place, start=item.start, seconds=length)
-            listing.skipped.append(Skipped(item.path, reason))
+            late.append(item)
             continue
         if length and (item.end or 0) > length + _SLACK_SECONDS:
             overrun.append(item.place)
         kept.append(item)
+    # In so many files they are no slips, and the other rows would be cut in the wrong place.
+    if (count := len({item.path for item in late})) >= max(3, len(lengths) / 3):
+        facts = {"source": listing.sources["segment"], "count": count, "checked": len(lengths)}
+        raise EarwitnessError(Note("corpus.foreign_times", place=late[0].place, **facts))
     listing.items = kept
+    for item in late:
+        facts = {"place": item.place, "start": item.start, "seconds": lengths[item.path]}
+        listing.skipped.append(Skipped(item.path, Note("corpus.starts_late", **facts)))
     if overrun:
         listing.warnings.append(Note("corpus.ends_late", places=overrun))
 
 
-def _stated_seconds(path: str) -> float | None:
+def _in_seconds(items: list[Item]) -> list[Item]:
+    """From times in samples. A file that states no rate is reported when it is read."""
+    details = functools.cache(_details)
+
+    def seconds(samples: float | None, path: str) -> float | None:
+        return (
+            samples and round(samples / each.sample_rate, 9) if (each := details(path)) else samples
+        )
+
+    return [replace(i, start=seconds(i.start, i.path), end=seconds(i.end, i.path)) for i in items]
+
+
+def _details(path: str) -> Details | None:
     from earwitness.audio.container import AudioFile
 
     try:
-        return AudioFile(Path(path), path).details().stated_seconds
+        return AudioFile(Path(path), path).details()
     except RecordingError:
         return None
 

@@ -15,7 +15,7 @@ from earwitness.corpus.candidates import (
 )
 from earwitness.corpus.clustering import GROUPS_VERSION, residuals, unit_rows
 from earwitness.corpus.groups import codes, joined, members
-from earwitness.corpus.item import Item
+from earwitness.corpus.item import Item, main_labels
 from earwitness.corpus.reading import READING_VERSION
 from earwitness.runtime.cache import Arrays, cache_key, cached
 
@@ -51,7 +51,7 @@ def find_sources(items: Sequence[Item], groups: np.ndarray, *, named: bool) -> S
         chosen = _choose(items, found, groups, named=named)
         return {"json": np.frombuffer(json.dumps(chosen).encode(), np.uint8)}
 
-    facts = [(i.audio_hash, i.name, i.label, i.fold, i.split, dict(i.columns)) for i in items]
+    facts = [(i.audio_hash, i.name, i.target, i.fold, i.split, dict(i.columns)) for i in items]
     key = cache_key("sources", READING_VERSION, GROUPS_VERSION, facts, groups.tolist(), named)
     stored = json.loads(cached(key, search)["json"].tobytes())
     return Sources(*([Candidate(*each) for each in part] for part in stored))
@@ -61,7 +61,14 @@ def _choose(
     items: Sequence[Item], candidates: list[Candidate], known: np.ndarray, *, named: bool
 ) -> tuple[list[Candidate], list[Candidate]]:
     """Join the most alike first, and then each other that adds alike pairs and leaves enough."""
-    labels = codes(item.label or "" for item in items)
+    labels = codes(main_labels(items))
+    if items[0].tags is not None:  # a column that restates the tags, as their ids do
+        tags = codes(frozenset(item.tags or ()) for item in items)
+        candidates = [
+            each
+            for each in candidates
+            if each.noun or not (each.column and np.array_equal(codes(each.values), tags))
+        ]
     sides = [codes(getattr(item, side) for item in items) for side in ("fold", "split")]
     tried = list(_distinct(candidates, known, [labels, *sides]))
     sound = _Spectra(items, labels)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,21 +18,60 @@ Folders = dict[str, list[str | None]]  # for each role, the folder that gives it
 
 
 def folder_roles(names: Sequence[str]) -> Folders:
-    """Each depth has one role. The first that is no side, fold, group or container is the label."""
-    parts = [name.split("/") for name in names]
+    """From the top down, each depth has one role, and the first with no other gives the label.
+
+    A further depth that could as well give it is the "rival".
+    """
+    parts = [name.split("/") for name in names]  # of each path, what has no role yet
     roles: Folders = {}
-    for depth in range(max(map(len, parts), default=1) - 1):
-        inside = [each for each in parts if len(each) > depth + 1]
-        if 2 * len(inside) < len(parts):  # a plain folder of files, with a stray subfolder
-            break
-        files = [(each[depth], each[-1].rpartition(".")[0]) for each in inside]
-        deeper = 2 * sum(len(each) > depth + 2 for each in inside) > len(inside)
+    nothing = [None] * len(names)
+    while True:
+        # A test side may be the larger one, and is often published without its labels.
+        sides = [conventions.side_in(each or "") for each in roles.get("split", nothing)]
+        learned = "train" if "train" in sides else None
+        judged = [each for each, side in zip(parts, sides, strict=True) if side == learned] or parts
+        inside = [each for each in parts if len(each) > 1]
+        if not inside or 2 * sum(len(each) > 1 for each in judged) < len(judged):
+            return roles  # a plain folder of files, perhaps with a stray subfolder
+        files = [(each[0], each[-1].rpartition(".")[0]) for each in inside]
+        deeper = 2 * sum(len(each) > 2 for each in inside) >= len(inside)
         role = conventions.folder_role({folder for folder, _ in files}, files, deeper)
-        folders = [each[depth] if len(each) > depth + 1 else None for each in parts]
-        if role == "label" and "split" in roles and _kept_apart(folders, roles["split"]):
+        strays = _strays(inside) if role == "label" and "label" not in roles else set()
+        folders = [
+            each.pop(0) if len(each) > 1 and (not strays or each[0] in strays) else None
+            for each in parts
+        ]
+        if strays:
+            folders = [each if conventions.side_in(each or "") else None for each in folders]
+            role = "split" if any(folders) else "container"
+        elif role == "label" and _kept_apart(folders, sides):
             role = "group"
+        elif role == "label" and "label" in roles and _recur(folders, roles["label"]):
+            if all(map(conventions.is_numbered_source, filter(None, roles["label"]))):
+                roles.setdefault("group", roles.pop("label"))
+            else:
+                role = "rival"
         roles.setdefault(role, folders)
-    return roles
+
+
+def _strays(paths: list[list[str]]) -> set[str]:
+    """The folders among labels that are none: by their name, or as they hold the others again."""
+    contents = defaultdict(set)
+    for folder, inner, *_ in paths:
+        contents[folder].add(inner)
+    return {
+        folder
+        for folder, inner in contents.items()
+        if len(contents) > 1
+        if conventions.is_never_label(folder) or (len(inner) > 1 and inner <= contents.keys())
+    }
+
+
+def _recur(inner: list[str | None], outer: list[str | None]) -> bool:
+    """Whether most files lie in one of several folders that stand under several `outer` ones."""
+    spread = Counter(folder for folder, _ in set(zip(inner, outer, strict=True)))
+    common = [folder for folder in inner if folder and spread[folder] > 1]
+    return len(set(common)) > 1 and 2 * len(common) > len(inner)
 
 
 def _kept_apart(folders: list[str | None], sides: list[str | None]) -> bool:
@@ -60,21 +99,23 @@ def read_folder(audio: AudioFolder, task: str | None) -> Listing:
     listing.sources = {role: _source(roles[role]) for role in roles.keys() & {"label", "group"}}
     if "group" in roles:
         listing.group_name = conventions.person_noun(next(filter(None, groups))) or "group"
+    listing.unused_folders = sorted(set(filter(None, roles.get("rival", ()))))
     return listing
 
 
 def add_folder_split(listing: Listing) -> None:
-    """Take sides and folds from the folders, where nothing else gives any."""
+    """Take sides and folds from the folders or the files' names, where nothing else gives any."""
     if has_split(listing):
         return
     roles = folder_roles([item.name for item in listing.items])
     for role, read in (("split", conventions.side_in), ("fold", conventions.fold_in)):
         if role in roles:
-            listing.sources[role] = _source(roles[role])
-            listing.items = [
-                replace(item, **{role: folder and read(folder)})  # type: ignore[arg-type]
-                for item, folder in zip(listing.items, roles[role], strict=True)
-            ]
+            values = [folder and read(folder) for folder in roles[role]]
+            listing.assign(role, values, _source(roles[role]))
+    if not roles.keys() & {"split", "fold"}:
+        sides = [conventions.side_in(item.name.rpartition("/")[2]) for item in listing.items]
+        if all(sides) and len(set(sides)) > 1:
+            listing.assign("split", sides, Note("corpus.file_names"))
 
 
 def regroup_folders(listing: Listing) -> None:
@@ -150,7 +191,7 @@ def add_pattern(listing: Listing, role: str, pattern: str) -> None:
     listing.items = [changed(item, value) for item, value in zip(items, values, strict=True)]
     source = Note("corpus.pattern", pattern=pattern)
     if role == "label":
-        listing.task, listing.sources[role] = None, source
+        listing.task, listing.sources[role], listing.unused_folders = None, source, []
     else:
         listing.sources[role] = ", ".join(filter(None, [listing.sources.get(role), source]))
         listing.group_name = "group"

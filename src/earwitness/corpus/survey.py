@@ -16,7 +16,8 @@ from earwitness.corpus.clustering import GROUPS_VERSION, infer_groups
 from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.duplicates.matching import find_duplicates
 from earwitness.corpus.groups import Link, Origin, components, equal_links, members, origin_links
-from earwitness.corpus.item import Item, target_text, task_of
+from earwitness.corpus.item import Item, main_labels, target_text, task_of
+from earwitness.corpus.metadata import label_offers
 from earwitness.corpus.reading import READING_VERSION, read_items
 from earwitness.corpus.rules import nothing_usable
 from earwitness.corpus.sources import Sources, find_sources
@@ -145,6 +146,8 @@ def _check_labels(corpus: Corpus, items: Sequence[Item], least: int) -> None:
         if len({frozenset(item.tags) if item.tags else item.target for item in items}) < 2:
             found = target_text(labels.pop())
             raise EarwitnessError(Note("evaluation.constant", count=len(items), target=found))
+    elif not labels and least and corpus.source and (offers := label_offers(items)):
+        raise EarwitnessError(Note("corpus.which_label", corpus=corpus.source, offers=offers))
     elif len(labels) < least:
         found = f"only one label, {labels.pop()!r}" if labels else "no labels"
         kind = "corpus.few_labels" if len(items) == len(corpus) else "corpus.few_labels_left"
@@ -234,7 +237,7 @@ def _inferred_links(items: Sequence[Item], unknown: np.ndarray, named: np.ndarra
     if not loose.any():
         return links
 
-    labels = np.unique([item.label or "" for item in items], return_inverse=True)[1]
+    labels = np.unique(main_labels(items), return_inverse=True)[1]
     hashes = [item.audio_hash for item in items]
     key = cache_key("groups", READING_VERSION, GROUPS_VERSION, hashes, labels.tolist())
     spectra = np.stack([item.spectrum for item in items])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earwitness.corpus.cells import number_in, unescape_cell
-from earwitness.corpus.conventions import ROLES, plain, rank, side_in, usual_header
+from earwitness.corpus.conventions import ROLES, are_sides, plain, rank, side_in, usual_header
 from earwitness.corpus.folder import is_audio_name
 from earwitness.corpus.spreadsheet import Grid, NumberedRows, filled, readings_of
 from earwitness.runtime.errors import EarwitnessError
@@ -58,6 +58,7 @@ class _Header(NamedTuple):
     cells: list[str]
     end: int  # how many rows lie above the first recording
     path_at: int | None = None  # the column of paths, where only its cells show that
+    made_up: bool = False  # for a table that has none
 
 
 class _Reading(NamedTuple):
@@ -149,7 +150,7 @@ def _stand_in(rows: list[list[str]], path: Path) -> Iterator[_Header]:
     shapes = ["".join(_kind(cell.strip()) for cell in row).rstrip(" ") for row in first]
     shape = max(shapes, key=len, default="")
     if shape and all("a" in each for each in shapes):
-        yield _Header((len(ROLES), len(shape)), usual_header(shape), 0)
+        yield _Header((len(ROLES), len(shape)), usual_header(shape), 0, made_up=True)
     elif shape in ("nn", "nnt", "nnn") and all(each.startswith("nn") for each in shapes):
         yield _Header((0, len(shape)), usual_header(shape), 0)
     elif len(shape) == 1 and side_in(path.stem):
@@ -170,7 +171,7 @@ def _by_cells(rows: list[list[str]], is_recording: Callable[[str], bool]) -> Ite
     (at, first), column = numbered[0], kinds[-1].find("a")
     if all(each.count("a") == 1 and each.find("a") == column for each in kinds[1:]):
         if "a" in kinds[0]:
-            yield _Header((0, len(first)), usual_header(kinds[-1]), at)
+            yield _Header((0, len(first)), usual_header(kinds[-1]), at, made_up=True)
         elif column < len(first):
             header = [cell or "path" * (place == column) for place, cell in enumerate(first)]
             yield _Header((0, len(first)), header, at + 1, column)
@@ -183,7 +184,7 @@ def _kind(cell: str) -> str:
 
 
 def _table(path: Path, reading: _Reading) -> Table:
-    _, header, _, path_at = reading.header
+    _, header, _, path_at, made_up = reading.header
     width = max(at for at, cell in enumerate(header, start=1) if cell.strip())
     numbers, rows, further, overlong = [], [], [], []
     for number, row in reading.below:
@@ -205,8 +206,11 @@ def _table(path: Path, reading: _Reading) -> Table:
     aliases = {}
     for at, cell in enumerate(header):
         if name := cell.replace("\0", " ").strip():
+            cells = [row[at] for row in rows]
+            if made_up and are_sides(cells):
+                name = cell = "split"
             name = f"{name} ({at + 1})" if name in columns else name
-            columns[name] = [row[at] for row in rows]
+            columns[name] = cells
             aliases[name] = ("path", plain(cell)) if at == path_at else _aliases(cell)
     return Table(path, columns, aliases, numbers, further, overlong, reading.grid.decimal_commas)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from earwitness.corpus import conventions
-from earwitness.corpus.cells import indicator_in, read_labels, tags_in
+from earwitness.corpus.cells import indicator_in, presence_in, read_labels, tags_in
 from earwitness.corpus.columns import Columns, holds_decimals
 from earwitness.corpus.table import Table
 
@@ -17,9 +17,19 @@ def read_targets(
 ) -> tuple[Targets, str | None]:
     """What each row of the tables gives, and the task where the user or the cells show it."""
     if columns.indicators:
-        return [
-            tags for table in tables for tags in _indicated(table, columns)
-        ], task or "multilabel"
+        targets = [tags for table in tables for tags in _indicated(table, columns)]
+        return targets, task or "multilabel"
+    if presence := columns.roles.get("presence"):
+        cells = [cell for table in tables for cell in table.figures(presence)]
+        pairs = zip(_labelled(tables, columns, task)[0], cells, strict=True)
+        targets = [tags if presence_in(cell) >= 0.5 else () for tags, cell in pairs]
+        return targets, task or "multilabel"
+    return _labelled(tables, columns, task)
+
+
+def _labelled(
+    tables: Sequence[Table], columns: Columns, task: str | None
+) -> tuple[Targets, str | None]:
     header = columns.roles.get("label", "")
     plural = conventions.is_plural(header)
     figures = [cell for table in tables for cell in table.figures(header)]

@@ -17,6 +17,7 @@ from earwitness.corpus.survey import Survey
 from earwitness.evaluation.intervals import TAIL, Estimate
 from earwitness.evaluation.metrics import ScoredItems, score
 from earwitness.learning.folds import cross_validate, make_folds
+from earwitness.learning.regression import guessed
 
 _LEAST_RECORDINGS = 10  # on each side of a comparison
 _RARE = 0.5  # a value's share of a label, as a part of its share of the label that it goes with
@@ -75,16 +76,26 @@ def score_columns(
 
 def _subset(scored: ScoredItems, chosen: np.ndarray, others: np.ndarray, tail: float) -> Subset:
     """`chosen` and `others` hold a truth value for each scored item."""
-    size, own = int(chosen.sum()), scored[np.flatnonzero(chosen)].score()
+    size, own = int(chosen.sum()), _score(scored, np.flatnonzero(chosen))
     shared = np.isin(scored.strata, np.intersect1d(scored.strata[chosen], scored.strata[others]))
     rows = [np.flatnonzero(side & shared) for side in (chosen, others)]
     if min(map(len, rows)) < _LEAST_RECORDINGS:
         return Subset(size, own, None, significant=False)
-    first, second = (scored[side] for side in rows)
-    strict = first.score(tail=tail).minus(second.score(tail=tail))
+    gap, strict = (
+        _score(scored, rows[0], each).minus(_score(scored, rows[1], each)) for each in (TAIL, tail)
+    )
     if math.isnan(strict.value):  # the targets do not vary on one side
         return Subset(size, own, None, significant=False)
-    return Subset(size, own, first.score().minus(second.score()), strict.interval[1] < 0)
+    return Subset(size, own, gap, strict.interval[1] < 0)
+
+
+def _score(scored: ScoredItems, rows: np.ndarray, tail: float = TAIL) -> Estimate:
+    """R² is taken against the variance of all, or a narrow range would score low with no error."""
+    if scored.task.name != "regression":
+        return scored[rows].score(tail=tail)
+    errors = (guessed(scored.targets, scored.answers) - scored.targets)[rows, 0] ** 2
+    credit = 1 - errors / (scored.targets.var() or math.nan)
+    return scored[rows].mean(credit, bounds=scored.task.bounds, tail=tail)
 
 
 def _association(

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from earwitness.corpus.cells import csv_text, protect_label
-from earwitness.corpus.conventions import ROLES, VAGUE, plain, rank
+from earwitness.corpus.conventions import ROLES, UNUSED, VAGUE, gives_sides, plain, rank
 from earwitness.corpus.corpus import SPLIT_LISTS, Corpus, input_files
 from earwitness.corpus.groups import members
 from earwitness.corpus.item import Item
@@ -100,7 +100,11 @@ def _rows(result: Inspection, survey: Survey) -> list[list[object]]:
     ours = dict.fromkeys(name for row in rows for name in row)
     given = {name for each in result.recordings for name in each.columns}
     kept = given - {"seconds", "flags"}  # which are an earlier inspection's
-    headers = {name: f"{name} (unused)" if _takes_role(name, ours) else name for name in kept}
+    cells = {name: {each.columns.get(name, "") for each in result.recordings} for name in kept}
+    headers = {
+        name: name + UNUSED if _takes_role(name, ours) or gives_sides(name, cells[name]) else name
+        for name in kept
+    }
     for row, each in zip(rows, result.recordings, strict=True):
         row |= {headers[name]: cell for name, cell in each.columns.items() if name in kept}
     header = list(ours | dict.fromkeys(name for row in rows for name in row))
