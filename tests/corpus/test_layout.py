@@ -584,3 +584,12 @@ def test_each_possible_label_is_offered_with_its_option(opened):
         "  --label-column pitch  for the numbers 60.5, 61 and 1 more",
         "  --label-column 'the site'  for the labels n, s",
     ]
+
+
+@pytest.mark.parametrize(("column", "no", "yes"), [("is_test", 0, 1), ("usage", "train", "test")])
+def test_a_slip_in_an_unusual_split_costs_only_its_row(opened, column, no, yes):
+    rows = [
+        f"{name}.wav,x,{cell}" for name, cell in zip("abcde", [no, no, no, yes, "n/a"], strict=True)
+    ]
+    corpus = opened(FOUR + " e.wav", "\n".join([f"path,label,{column}", *rows]))
+    assert of(corpus, "split") == ["train"] * 3 + ["test"] and "row 6" in reasons(corpus)[0]

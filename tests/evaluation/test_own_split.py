@@ -49,7 +49,7 @@ def sided(music):
 def test_the_defaults_of_a_system_are_those_of_the_signatures(function):
     parameters = inspect.signature(function).parameters
     assert {name: parameters[name].default for name in _DEFAULTS} == _DEFAULTS
-    others = "corpus model trained_on split partition folds seed feature_parameters out"
+    others = "label_map corpus model trained_on split partition folds seed feature_parameters out"
     others += " interventions properties limit deep audio"
     assert parameters.keys() - _DEFAULTS.keys() <= set(others.split())
 
@@ -114,7 +114,7 @@ def test_nothing_is_learned_from_the_test_side(sided, monkeypatch):
     preparation.prepare(sided, split=None, partition=None, tests=False, **options)
     assert len(seen) == 32
     monkeypatch.setattr(
-        training, "learn_debias", lambda *given: seen.extend(given[1]) or learn(*given)
+        training, "learn_debias", lambda *given: seen.extend(given[2]) or learn(*given)
     )
     ew.train(sided, debias="level", **QUICK)
     assert len(seen) == 64

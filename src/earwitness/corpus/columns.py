@@ -49,6 +49,10 @@ class Columns:
         )
 
     @property
+    def has_split(self) -> bool:
+        return bool(self.roles.keys() & {"split", "fold"})
+
+    @property
     def groups(self) -> list[str]:
         return [self.roles[role] for role in ("artist", "group") if role in self.roles]
 
@@ -56,10 +60,10 @@ class Columns:
 def read_sides(table: Table, header: str) -> list[str]:
     """A split's cells. In a column such as `is_test`, 1 is that side and 0 the other."""
     cells, side = table.text(header), conventions.side_in(header)
-    if not side or not any(cells) or None in map(indicator_in, set(cells)):
+    if not side or not any(cells):
         return cells
-    other = "test" if side == "train" else "train"
-    return [side if indicator_in(cell) else other for cell in cells]
+    marks = {True: side, False: "test" if side == "train" else "train"}
+    return [cell if (mark := indicator_in(cell)) is None else marks[mark] for cell in cells]
 
 
 def find_column(tables: Sequence[Table], chosen: str) -> str | None:
@@ -167,7 +171,7 @@ def _most(cells: list[str], test: Callable[[str], object]) -> bool:
 
 def _naming_most(names: list[str], files_in: Callable[[str], int]) -> list[str]:
     """Of ids and paths, the column that names the most files. A path wins over an id."""
-    paths_first = sorted(names, key=lambda name: plain(name).endswith("id"))
+    paths_first = sorted(names, key=conventions.names_id)
     return [max(paths_first, key=files_in)] if len(names) > 1 else names
 
 

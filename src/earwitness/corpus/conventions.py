@@ -2,11 +2,10 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from earwitness.corpus.cells import indicator_in
-
-UNUSED = " (unused)"  # after a header that we write, so that it takes no role
+_UNUSED = " (unused)"
 WITHHELD = "?"  # in place of the labels of a test side
 
 _ARTISTS = "artist|artistname|performer|singer|band|musician|vocalist"
@@ -140,6 +139,10 @@ def names_artists(header: str) -> bool:
     return bool(re.fullmatch(rf"(?:{_ARTISTS}|composer|.*artist)s?(?:names?)?", plain(header)))
 
 
+def names_id(header: str) -> bool:
+    return plain(header).endswith("id")
+
+
 def names_tags(header: str) -> bool:
     return plain(header).endswith("tags")
 
@@ -221,17 +224,25 @@ def side_named(word: str) -> str | None:
 
 
 def are_sides(cells: Iterable[str]) -> bool:
-    """Whether a column holds several sides and nothing else."""
-    sides = {side_named(cell.strip()) for cell in set(cells) if cell.strip()}
-    return len(sides) > 1 and all(sides)
+    """Whether a column holds several sides, and little else."""
+    counts = Counter(side_named(cell.strip()) for cell in cells if cell.strip())
+    return len(counts.keys() - {None}) > 1 and 4 * counts[None] < counts.total()
 
 
 def gives_sides(header: str, cells: Collection[str]) -> bool:
     """Whether a column is a split under an unusual name. `is_valid` may as well be a flag."""
     marks = re.fullmatch(r"(is|in|for)(train|test)(ing)?(set)?", plain(header))
-    return not header.endswith(UNUSED) and (
-        are_sides(cells) or bool(marks and {*map(indicator_in, set(cells))} == {True, False})
-    )
+    return not header.endswith(_UNUSED) and bool(marks or are_sides(cells))
+
+
+def without_role(header: str, cells: Collection[str], others: Collection[str]) -> str:
+    """A header under which an unused column stays unused, when it is written beside `others`."""
+    for role in set(ROLES) - {"duration"}:
+        levels = [level for each in others if (level := rank(role, plain(each))) is not None]
+        own = rank(role, plain(header))
+        if own is not None and own <= min(levels, default=VAGUE.get(role, own + 1) - 1):
+            return header + _UNUSED
+    return header + _UNUSED if gives_sides(header, cells) else header
 
 
 @functools.lru_cache(maxsize=4096)
@@ -263,6 +274,10 @@ def holds_tables(folder: str) -> bool:
 def holds_no_truth(table: str) -> bool:
     """Whether a table's name says that its labels are examples, or were found to be wrong."""
     return bool(re.search(r"submission|\b(fp|false positives?|rejected)\b", _words(table)))
+
+
+def may_hold_split(table: str) -> bool:
+    return "split" in table.lower()
 
 
 def is_never_label(folder: str) -> bool:

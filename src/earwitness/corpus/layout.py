@@ -120,7 +120,9 @@ def _read_top_folder(top: Path, choices: Choices) -> Listing:
         path.relative_to(top).as_posix()
         for path in paths
         if path not in listing.tables
-        if path in offered or path.suffix not in (".txt", ".json") or "split" in path.stem
+        if path in offered
+        or path.suffix not in (".txt", ".json")
+        or conventions.may_hold_split(path.stem)
     ]
     listing.unlisted = len(audio.names) - len(main.files) if main else 0
     listing.skipped += closed
@@ -268,7 +270,7 @@ def _add_split(listing: Listing, sets: list[TableSet]) -> list[TableSet]:
     lone = None if other.sources.keys() & {"split", "fold"} else min(lists.sides)
     for row in other.items:
         rows[row.path][row.split or lone, row.fold] = row.place
-    in_columns = lists.columns.roles.keys() & {"split", "fold"}
+    in_columns = lists.columns.has_split
     rest = None if in_columns or "train" in lists.sides or "fold" in other.sources else "train"
     listing.items = [
         # A file in two lists stands twice, for the rules to report.

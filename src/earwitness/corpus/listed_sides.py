@@ -6,15 +6,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from earwitness.corpus.addresses import file_of
-from earwitness.corpus.conventions import side_in
+from earwitness.corpus.conventions import plain, rank, side_in
 from earwitness.corpus.folder import NameIndex
 from earwitness.corpus.spreadsheet import read_text
 from earwitness.corpus.survey import Survey
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.wording import counted, some
-
-_HEADINGS = {"path", "file", "filename"}
 
 
 def listed_sides(folder: StrPath, survey: Survey) -> list[str | None]:
@@ -105,4 +103,4 @@ class _SurveyedFiles:
 
 def _is_remark(line: str, number: int) -> bool:
     text = line.strip().lower()
-    return not text or text.startswith("#") or (number == 1 and text in _HEADINGS)
+    return not text or text.startswith("#") or (number == 1 and rank("path", plain(text)) in (0, 1))

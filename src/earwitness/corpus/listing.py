@@ -63,9 +63,8 @@ class Listing:
                 parts="; ".join(parts),
             )
         ]
-        few = len(self.unused_folders) <= _MOST_SPELLED
-        pattern = "/({})/".format("|".join(map(re.escape, self.unused_folders)) if few else "[^/]+")
-        pattern += "" if few else "[^/]+$"
+        pattern = "/({})/".format("|".join(map(re.escape, self.unused_folders)))
+        pattern = pattern if len(self.unused_folders) <= _MOST_SPELLED else "([^/]+)/[^/]+$"
         unused = [
             Note(kind, names=names, pattern=pattern)
             for kind, names in (

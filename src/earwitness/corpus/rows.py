@@ -62,8 +62,7 @@ class TableSet:
 
     @property
     def has_split(self) -> bool:
-        in_columns = self.columns.roles.keys() & {"split", "fold"}
-        return bool(in_columns or self._by_fold or self.sides - {"train"})
+        return bool(self.columns.has_split or self._by_fold or self.sides - {"train"})
 
     @property
     def has_segments(self) -> bool:
@@ -200,7 +199,7 @@ class TableSet:
 def with_its_file(table: Table, audio: AudioFolder, choices: Choices) -> Table:
     """Give a table of segments that names no files the one that it is named after."""
     roles = choose_columns([table], choices, lambda _: 0)
-    has_paths = "path" in roles.roles and not conventions.plain(roles.roles["path"]).endswith("id")
+    has_paths = "path" in roles.roles and not conventions.names_id(roles.roles["path"])
     if has_paths or "path" in choices.named or "start" not in roles.roles:
         return table
     files = audio.described_by(table.path)

@@ -3,13 +3,12 @@
 import dataclasses
 import itertools
 import json
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from earwitness.corpus.cells import csv_text, protect_label
-from earwitness.corpus.conventions import ROLES, UNUSED, VAGUE, gives_sides, plain, rank
+from earwitness.corpus.conventions import without_role
 from earwitness.corpus.corpus import SPLIT_LISTS, Corpus, input_files
 from earwitness.corpus.groups import members
 from earwitness.corpus.item import Item
@@ -100,25 +99,14 @@ def _rows(result: Inspection, survey: Survey) -> list[list[object]]:
     ours = dict.fromkeys(name for row in rows for name in row)
     given = {name for each in result.recordings for name in each.columns}
     kept = given - {"seconds", "flags"}  # which are an earlier inspection's
-    cells = {name: {each.columns.get(name, "") for each in result.recordings} for name in kept}
     headers = {
-        name: name + UNUSED if _takes_role(name, ours) or gives_sides(name, cells[name]) else name
+        name: without_role(name, [each.columns.get(name, "") for each in result.recordings], ours)
         for name in kept
     }
     for row, each in zip(rows, result.recordings, strict=True):
         row |= {headers[name]: cell for name, cell in each.columns.items() if name in kept}
     header = list(ours | dict.fromkeys(name for row in rows for name in row))
     return [list(header), *([row.get(name) for name in header] for row in rows)]
-
-
-def _takes_role(name: str, ours: Iterable[str]) -> bool:
-    """Whether an unused column would be read as the label, split or the like, beside `ours`."""
-    for role in set(ROLES) - {"duration"}:
-        levels = [level for each in ours if (level := rank(role, plain(each))) is not None]
-        own = rank(role, plain(name))
-        if own is not None and own <= min(levels, default=VAGUE.get(role, own + 1) - 1):
-            return True
-    return False
 
 
 def _target(item: Item, labels: set[str]) -> dict[str, object]:

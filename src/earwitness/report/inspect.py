@@ -176,9 +176,9 @@ def show(result: Inspection) -> None:
             if each.path not in skipped
         ],
     }
-    for title, lines in lists.items():
+    for heading, lines in lists.items():
         if lines:
-            terminal.say(f"\n{title}:", "bold")
+            terminal.say(f"\n{heading}:", "bold")
             terminal.bullets(lines)
     terminal.show_skipped(result.skipped)
     if result.written:
