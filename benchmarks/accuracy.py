@@ -162,7 +162,7 @@ def others():
 def joined():
     features = "default", WHISPER, f"default+{WHISPER}"
     features += (ew.join_features("default", Noise(name="noise")),)
-    for title, rows in itertools.chain([("GTZAN, training", training_rows())], other_corpora()):
+    for title, rows in itertools.chain(other_corpora(), [("GTZAN, training", training_rows())]):
         compare(title, lambda seed, rows=rows: rows, features)
 
 

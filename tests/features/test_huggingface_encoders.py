@@ -206,3 +206,28 @@ def test_no_network_no_extra_and_no_gpu_are_explained(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ew.EarwitnessError, match=r"need torch\. Install .* extra 'hf'"):
         feature_set(f"hf:{tmp_path}")
+
+
+def test_weights_that_are_overwritten_leave_a_loaded_encoder_as_it_was(tmp_path):
+    save_tiny("wav2vec2", tmp_path / "a", seed=3)
+    save_tiny("wav2vec2", tmp_path / "b", seed=4)
+    features, audio = feature_set(f"hf:{tmp_path}/a"), ew.Audio(sound(1), 16000)
+    before = ew.extract(audio, features).values
+    shutil.copyfile(tmp_path / "b/model.safetensors", tmp_path / "a/model.safetensors")
+    assert np.array_equal(ew.extract(audio, features).values, before)
+
+
+def test_weights_are_hashed_under_any_name_and_pickles_are_explained(tmp_path):
+    rows = []
+    for seed in range(2):
+        save_tiny("wav2vec2", tmp_path, seed)
+        (tmp_path / "model.safetensors").replace(tmp_path / "own.safetensors")
+        config = json.loads((tmp_path / "config.json").read_text())
+        config["transformers_weights"] = "own.safetensors"
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        rows.append(ours(tmp_path, sound(1)))
+    assert not np.allclose(*rows)
+    (tmp_path / "own.safetensors").replace(tmp_path / "pytorch_model.bin")
+    for name, message in [("", "pickles such as"), ("config.json", "takes a folder")]:
+        with pytest.raises(ew.EarwitnessError, match=message):
+            feature_set(f"hf:{tmp_path}/{name}")

@@ -127,6 +127,8 @@ def test_opening_a_model_runs_no_function_until_it_is_given_again(named, music, 
     assert not (folder / "Own.ran").exists()
 
     assert ew.predict(f"{path},features={name}", file).predictions[0].predicted == file.parent.name
+    with pytest.raises(ew.EarwitnessError, match="no place for elsewhere"):
+        ew.load_model(path, features=[f"mfcc+{name}", "elsewhere"])
     (folder / "Own.txt").write_text("1.1")
     for other in (name, peak):
         with pytest.raises(ew.EarwitnessError, match="does not give the numbers"):
@@ -177,9 +179,9 @@ def test_the_report_says_what_each_set_contributed(music, cli, tmp_path):
         "def noise(samples, rate):\n"
         "    return np.random.default_rng(zlib.crc32(samples)).normal(size=50)\n"
     )
-    noise, page = f"{tmp_path}/own.py:noise", tmp_path / "page.html"
+    noise, page = f"{tmp_path}/own.py:noise,sample_rate=8000", tmp_path / "page.html"
     with ew.workers(1):
-        result = ew.evaluate(music, features=f"mfcc+{noise},sample_rate=8000,mfcc")
+        result = ew.evaluate(music, features=f"mfcc+{noise},mfcc")
     good, poor = result.to_dict()["contributions"]
     assert (good["features"], poor["features"]) == ("mfcc", noise)
     assert good["weight"] == pytest.approx(1 - poor["weight"])
@@ -200,3 +202,15 @@ def test_joined_default_features_still_follow_high_sound():
     assert joined.sets[1] == follow_range(System.named(), items)[0].features
     assert joined.sets[1].time_expansion > 1
     assert "mfcc features end at" in notes[0]
+
+
+@pytest.mark.parametrize("more", [0, 500])
+def test_a_function_is_known_by_its_small_units_and_by_all_that_it_hears(more):
+    def function(samples, rate, small=np.std, rounding=1):
+        return rounding * np.r_[9000, small(samples), 1e-9 * rounding**999, np.ones(more) / 9]
+
+    saved = feature_set(function, sample_rate=8000)
+    saved.reopened(lambda *heard: function(*heard, rounding=1.0005))
+    for other in (np.var, lambda samples: samples[:100_000].std()):
+        with pytest.raises(ew.EarwitnessError, match="does not give the numbers"):
+            saved.reopened(lambda *heard, other=other: function(*heard, small=other))

@@ -5,7 +5,6 @@ import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,17 +72,15 @@ def test_it_is_audited(folder, music, cli):
 
 
 def test_a_network_with_no_trained_head_is_refused(folder):
-    from huggingface_hub import hf_hub_download
-
-    base = Path(hf_hub_download(BASE, "preprocessor_config.json")).parent
     with pytest.raises(ew.EarwitnessError, match="no trained classification head"):
-        HuggingFace(str(base))
+        HuggingFace(BASE)
 
 
 def test_remote_code_is_never_run(folder, tmp_path):
     classes = {"AutoConfig": "own.Config", "AutoModelForAudioClassification": "own.Network"}
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "model.safetensors").touch()
     with pytest.raises(ew.EarwitnessError, match="needs its own code"):
         HuggingFace(str(tmp_path))
     assert not (tmp_path / "ran").exists()
@@ -254,7 +251,12 @@ def hub(tmp_path, monkeypatch):
             monkeypatch.setenv(name, "127.0.0.1")
         for name in ("HF_HOME", "HF_HUB_CACHE"):
             monkeypatch.setenv(name, str(tmp_path / "home"))
-        for name in ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_TELEMETRY", "HF_TOKEN"):
+        for name in (
+            "HF_HUB_OFFLINE",
+            "HF_HUB_DISABLE_TELEMETRY",
+            "HF_HUB_ETAG_TIMEOUT",
+            "HF_TOKEN",
+        ):
             monkeypatch.delenv(name, raising=False)
         yield requests
         server.shutdown()
@@ -268,7 +270,7 @@ def test_the_hub_is_asked_for_nothing_but_the_files(hub, tmp_path, weights):
     config["attn_implementation"] = "kernels-community/someones-code"
     (repo / "config.json").write_text(json.dumps(config))
     if weights.endswith(".bin"):
-        with pytest.raises(ew.EarwitnessError, match=r"no file named model.safetensors"):
+        with pytest.raises(ew.EarwitnessError, match="has no safetensors weights"):
             as_predictor("hf:someone/tiny")
     else:
         assert as_predictor("hf:someone/tiny").labels == ("LABEL_0", "LABEL_1")

@@ -47,6 +47,8 @@ def test_each_output_is_a_block_or_one_is_chosen(tmp_path):
     assert found.dims["block"].tolist() == [0, 0, 0, 1, 1]
     assert ew.extract(AUDIO, f"{name},output=levels+mfcc").values.shape == (1, 2 + 60)
     assert ew.extract(AUDIO, f"mfcc+{name}", output="logits").values.shape == (1, 60 + 3)
+    both = f"{name},output=levels+{name},output=logits"
+    assert feature_set(both).name == both
 
 
 def test_a_fixed_length_is_filled_by_windows_or_by_padding(tmp_path):
@@ -143,3 +145,10 @@ def test_what_cannot_work_is_refused_at_once(opener, tmp_path, monkeypatch):
 def test_labels_must_be_as_many_as_the_outputs(tmp_path):
     with pytest.raises(ew.UsageError, match="gives 3 scores, and has 2 labels"):
         Onnx(save(tmp_path / "a.onnx", sample_rate=8000, labels="a,b"))
+
+
+def test_weights_beside_a_loaded_graph_cannot_change_unnoticed(tmp_path):
+    features = feature_set(save(tmp_path / "a.onnx", external=True, sample_rate=8000))
+    (tmp_path / "beside").write_bytes((2 * WEIGHTS).tobytes())
+    with pytest.raises(ew.EarwitnessError, match="does not have the weights"):
+        ew.extract(AUDIO, features)

@@ -44,13 +44,13 @@ def feature_set(given: Given, /, **parameters: Any) -> FeatureSet:
     """
     named = _split(given)
     if len(named) == 1:
-        return _made(named[0][0], {**parameters, **named[0][1]})
+        return _made(*named[0], parameters)
     for key in parameters.keys() - parameter_names(given):
         raise UsageError(f"None of the joined feature sets has the parameter {key!r}.")
     sets = []
     for each, options in named:
         shared = {key: parameters[key] for key in parameters.keys() & parameter_names(each)}
-        sets.append(_made(each, {**shared, **options}))
+        sets.append(_made(each, options, shared))
     return JoinedFeatures.of(sets)
 
 
@@ -99,7 +99,11 @@ def restore(records: Sequence[Mapping[str, Any]], plugins: list[Any], given: Any
 
     The encoders that are given take the places of those of their kind, in order.
     """
-    again = [each for one in listed(given) for each, _ in _split(one) if encoder_kind(each)]
+    plain = {record["name"] for record in records if not record.get("encoder")}
+    again = [each for one in listed(given) for each, _ in _split(one)]
+    again = [
+        each for each in again if encoder_kind(each) or getattr(each, "name", each) not in plain
+    ]
     sets = []
     for record in records:
         if not (kind := record.get("encoder")):
@@ -130,7 +134,9 @@ def _registered(given: Any, parameters: dict[str, Any]) -> FeatureSet:
     return REGISTRY.make(given, parameters)
 
 
-def _made(given: Any, parameters: dict[str, Any]) -> FeatureSet:
+def _made(given: Any, options: dict[str, Any], shared: dict[str, Any]) -> FeatureSet:
+    """An encoder's own `options` stay in its name, which tells two uses of it apart."""
+    parameters = shared | options
     if not (kind := encoder_kind(given)):
         return _registered(given, parameters)
     accepted = parameter_names(given)
@@ -139,4 +145,6 @@ def _made(given: Any, parameters: dict[str, Any]) -> FeatureSet:
         raise UsageError(f"This encoder has no parameter {key!r}. Its parameters: {choices}.")
     if isinstance(given, Encoder):
         return replace(given)  # which gives a function, that may have changed, a new token
-    return resolve(ENCODERS[kind]).open(given, **parameters)
+    found = resolve(ENCODERS[kind]).open(given, **parameters)
+    name = ",".join([found.name, *(f"{key}={value}" for key, value in options.items())])
+    return replace(found, name=name)

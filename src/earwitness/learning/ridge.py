@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from earwitness.learning.base import (
     Bags,
@@ -68,7 +69,8 @@ class RidgeLearner(Learner):
             coefficients, held_out, scored = _fit_low_rank(targets, rows, arrays, tuned.ridge, rng)
             notes = (Note("learning.low_rank", rows=len(examples)),)
 
-        outputs, details = targets.outputs(coefficients, held_out, scored)
+        with _one_thread():
+            outputs, details = targets.outputs(coefficients, held_out, scored)
         return Fitted(arrays | outputs, {"task": examples.task} | settings | details, notes)
 
     def scores(self, fitted: Fitted, bags: Bags) -> np.ndarray:
@@ -77,6 +79,11 @@ class RidgeLearner(Learner):
         check_stored("centres", rows.shape[1] == arrays["centres"].shape[1])
         link = TARGETS[fitted.details.get("task", "multiclass")].link
         return link(_products(rows, np.arange(len(rows)), arrays) + arrays["offsets"], arrays)
+
+
+def _one_thread() -> threadpool_limits:
+    """An optimiser makes many tiny calls. On a busy machine, threads slow those thirty times."""
+    return threadpool_limits(1, "blas")
 
 
 def _fit_exactly(targets: Targets, kernel: np.ndarray, ridge: float) -> ExactSolver:
@@ -141,7 +148,8 @@ def _tune(examples: Examples, arrays: Arrays) -> tuple[Hyperparameters, np.ndarr
         # In float64, as a narrow kernel would magnify float32's cancellation.
         distance[:] = squared_distances(rows[:, blocks == block] / np.sqrt(typical[block]))
     loss = functools.partial(_held_out_loss, TARGETS[examples.task](examples))
-    tuned = search(loss, distances, sets)
+    with _one_thread():
+        tuned = search(loss, distances, sets)
     weights = tuned.gammas / tuned.gammas.sum()
     details = {
         "gamma": float(tuned.gammas.sum()),

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from earwitness.audio.excerpts import EXCERPT_SECONDS
 from earwitness.audio.signal import checked_rate
 from earwitness.features.encoders.base import Encoder, Layers, as_frames, probe_noise
 from earwitness.runtime.errors import Crashed, EarwitnessError, RecordingError
@@ -17,15 +18,15 @@ from earwitness.runtime.progress import prints_to_stderr
 from earwitness.runtime.runner import Recipe, Runner
 from earwitness.runtime.user_code import file_and_name, object_in_file, one_line
 
-_PROJECTIONS = 8
-_TOLERANCE = 0.01  # of their length: another processor's rounding, but no other network
+_SUMS = 64
+_TOLERANCE = 0.01  # another processor's rounding, but no other network
 
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionEncoder(Encoder):
     """What a function depends on is unknown, so its features are cached for one call alone.
 
-    A saved model knows it by its `signature`, a few projections of its row for a fixed noise.
+    A saved model knows it by its `signature`, a few sums over its row for a fixed sound.
     """
 
     source: Any = None
@@ -40,7 +41,7 @@ class FunctionEncoder(Encoder):
         name = given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
         found = cls(name=name, source=_function(given), sample_rate=checked_rate(sample_rate))
         found = found.probed()
-        found = replace(found, signature=found._signature())
+        found = replace(found, signature=tuple(found._test_units().sum(axis=0).tolist()))
         if not found._matches():
             raise EarwitnessError(Note("encoders.not_repeatable", name=name))
         return found
@@ -65,13 +66,21 @@ class FunctionEncoder(Encoder):
             raise RecordingError("the audio", Note("encoders.raised", name=self.name, cause=found))
         yield [found]
 
-    def _signature(self) -> tuple[float, ...]:
-        row = self.row(probe_noise(2, self.sample_rate))
-        return tuple((probe_noise(_PROJECTIONS, len(row)).reshape(-1, len(row)) @ row).tolist())
+    def _test_units(self) -> np.ndarray:
+        """Its row for a whole excerpt that keeps changing, dealt out to a column for each sum."""
+        noise = probe_noise(EXCERPT_SECONDS, self.sample_rate)
+        ramp = np.linspace(0, 1, len(noise))
+        row = self.row((ramp * noise + 0.1 * np.sin(len(noise) / 9 * ramp**2)).astype(np.float32))
+        width = min(len(row), _SUMS)
+        return np.pad(row.astype(float), (0, -len(row) % width)).reshape(-1, width)
 
     def _matches(self) -> bool:
-        gap = np.linalg.norm(np.subtract(self._signature(), self.signature))
-        return bool(gap <= _TOLERANCE * np.linalg.norm(self.signature))
+        """Each sum is held to its own size, or a unit in Hz would hide any change in the others."""
+        units = self._test_units()
+        sizes = np.linalg.norm(units, axis=0)
+        least = 0.1 * min(np.median(sizes), 1)  # for a unit that is next to nothing
+        gaps = np.abs(units.sum(axis=0) - self.signature)
+        return bool((gaps <= _TOLERANCE * (sizes + least)).all())
 
 
 def _function(given: Any) -> Callable[..., Any]:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,7 @@ from earwitness.runtime.user_code import one_line
 CONFIG = "config.json"
 _WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"]
 _FILES = [CONFIG, "preprocessor_config.json", "processor_config.json", *_WEIGHTS]
+_NAMED_WEIGHTS = re.compile(rb'"([^"]+\.safetensors)"')
 _UNNEEDED = re.compile(r"^decoder\.|masked_spec_embed$|num_batches_tracked$")
 AST_FRAME, AST_HOP = 400, 160  # samples, which its feature extractor has no setting for
 
@@ -29,12 +31,15 @@ def locate(source: str, revision: str | None = None, files: list[str] = _FILES) 
         raise UsageError("hf: names no model. Write hf:OWNER/NAME or hf:FOLDER.")
     if Path(source).expanduser().is_dir():
         return Path(source).expanduser().absolute()
+    if Path(source).expanduser().is_file():
+        raise EarwitnessError(Note("encoders.not_folder", source=source))
     with _explained(source):
         from huggingface_hub import errors, snapshot_download
 
         try:
             with _quiet():
-                return Path(snapshot_download(source, revision=revision, allow_patterns=files))
+                wanted: dict[str, Any] = {"revision": revision, "allow_patterns": files}
+                return Path(snapshot_download(source, max_workers=1, **wanted))  # one connection
         except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
             raise EarwitnessError(Note("encoders.unknown_name", source=source)) from error
         except errors.LocalEntryNotFoundError as error:
@@ -48,11 +53,17 @@ def model_type(source: str, folder: Path) -> str | None:
 
 
 def model_files(folder: Path) -> list[Path]:
-    return sorted(path for pattern in _FILES for path in folder.glob(pattern))
+    """All that loading reads: the usual files, and any weights that those name."""
+    usual = {path for pattern in _FILES for path in folder.glob(pattern)}
+    settings = b"".join(path.read_bytes() for path in usual if path.suffix == ".json")
+    named = (folder / os.fsdecode(name) for name in _NAMED_WEIGHTS.findall(settings))
+    return sorted(usual | set(filter(Path.is_file, named)))
 
 
 def load(source: str, folder: Path, class_name: str, **settings: Any) -> tuple[Any, Any]:
     """The float32 network, of transformers' class of that name, and its feature extractor."""
+    if not any(path.suffix == ".safetensors" for path in model_files(folder)):
+        raise EarwitnessError(Note("encoders.no_safetensors", source=source))
     with _explained(source), _quiet():
         import transformers
 
@@ -74,6 +85,9 @@ def load(source: str, folder: Path, class_name: str, **settings: Any) -> tuple[A
 
 
 def on_device(network: Any) -> Any:
+    """With weights of its own. Those that are mapped from a file would follow its changes."""
+    for tensor in (*network.parameters(), *network.buffers()):
+        tensor.data = tensor.data.clone()
     try:
         return network.to(chosen_device())
     except (AssertionError, RuntimeError) as error:

@@ -40,7 +40,7 @@ class OnnxEncoder(Encoder):
 
     def reopened(self, given: str | None = None) -> Self:
         source = given.removeprefix("onnx:") if given else self.source
-        return replace(self, source=str(_verified(source, self.sha256)))
+        return replace(self, source=str(_verified(source, self.sha256)[0]))
 
     def identity(self) -> list[Any]:
         return ["onnx", self.version, self.sha256, self.sample_rate, self.output]
@@ -58,17 +58,26 @@ class OnnxEncoder(Encoder):
             raise RecordingError("the audio", reason) from error
 
     def _graph(self) -> Graph:
-        return _loaded(self.source, self.sha256, self.output, chosen_device())
+        graph, files = _loaded(self.source, self.sha256, self.output, chosen_device())
+        if len(files) > 1:  # ONNX Runtime maps weights that lie beside a graph, so they may change
+            _check(files, self.sha256)
+        return graph
 
 
 @functools.lru_cache(maxsize=4)
-def _loaded(source: str, sha256: str, output: str | None, device: str) -> Graph:
+def _loaded(source: str, sha256: str, output: str | None, device: str) -> tuple[Graph, list[Path]]:
     """Once in each process."""
-    return Graph(_verified(source, sha256), output)
+    files = _verified(source, sha256)
+    return Graph(files[0], output), files
 
 
-def _verified(source: str, sha256: str) -> Path:
-    path = graph_path(source)
-    if files_hash(graph_files(path)) != sha256:
-        raise EarwitnessError(Note("encoders.other_weights", name=f"onnx:{source}", sha256=sha256))
-    return path
+def _verified(source: str, sha256: str) -> list[Path]:
+    files = graph_files(graph_path(source))
+    _check(files, sha256)
+    return files
+
+
+def _check(files: list[Path], sha256: str) -> None:
+    if files_hash(files) != sha256:
+        fault = Note("encoders.other_weights", name=f"onnx:{files[0]}", sha256=sha256)
+        raise EarwitnessError(fault)
