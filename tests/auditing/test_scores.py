@@ -99,7 +99,7 @@ def test_a_regression_that_is_thrown_off_loses_r2(tagged):
 
 def test_a_classifier_gains_a_score_shift_and_keeps_its_verdict(tagged):
     def classifier(samples, rate):
-        sure = 0.5 + np.sign(decibels(samples)["low"]) * samples.std()
+        sure = 0.5 + np.sign(decibels(samples, normalised=True)["low"]) * samples.std()
         return {"yes": sure, "no": 1 - sure}
 
     labels = [("no", "yes")["low" in item.tags] for item in tagged.items]
@@ -137,9 +137,10 @@ def test_scores_at_chance_get_no_verdicts(tagged):
 def humming(tagged, tmp_path_factory):
     """The paths of copies of the clips, of which a random third hum; and which those are."""
     folder, marked = tmp_path_factory.mktemp("humming"), np.random.default_rng(1).random(120) < 0.35
+    rng = np.random.default_rng(2)
     hum = 0.03 * np.sin(2 * np.pi * 100 * np.arange(8000) / 8000)
     for number, path in enumerate(tagged.paths):
-        samples = ew.load(path).samples + marked[number] * hum
+        samples = ew.load(path).samples + marked[number] * rng.uniform(0.5, 1.5) * hum
         wavfile.write(folder / f"{number}.wav", 8000, samples.astype(np.float32))
     return [folder / f"{number}.wav" for number in range(120)], marked
 

@@ -123,3 +123,11 @@ def test_calibration_on_a_few_simulated_audits():
     assert rates(drop=0, audits=40)["any finding"] <= 0.065
     assert rates(drop=0.15, audits=40)["found"] >= 0.95
     assert rates(drop=0.08, audits=40)["clear"] <= 0.065
+
+
+def test_one_learned_label_of_ten_is_above_chance_and_guesses_are_not():
+    labels, rng = np.arange(200) % 10, np.random.default_rng(0)
+    audited = AuditSet(labels, np.arange(200))
+    unlucky = 1 + (labels + rng.integers(0, 8, 200)) % 9  # never right
+    assert chance_p(audited, np.where((labels == 0) & (np.arange(200) < 160), 0, unlucky)) < 0.05
+    assert np.mean([chance_p(audited, rng.integers(0, 10, 200)) < 0.05 for _ in range(60)]) <= 0.1

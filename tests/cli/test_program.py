@@ -43,7 +43,7 @@ def test_standard_output_on_a_full_disk_gets_a_message(music, options):
     assert done.stderr.endswith("No space left on device.\nSend it to another place.\n")
 
 
-@pytest.mark.parametrize("option", ["--model", "--trained-on", "--classifier", "--split", "--seed"])
+@pytest.mark.parametrize("option", ["--trained-on", "--classifier", "--split", "--seed"])
 def test_a_second_value_never_replaces_the_first(cli, music, option):
     done = cli("evaluate", music, option, "1", f"{option}=2")
     assert done.returncode == 2

@@ -232,7 +232,7 @@ def test_a_planted_cue_is_found(tmp_path, cue):
         x *= 0.5 if marked and cue == "level" else 1
         paths.append(write(tmp_path / f"{number}.wav", x, rate))
     corpus = ew.Corpus(paths, labels, np.arange(24))
-    cues = corpus_cues(survey(corpus).items, choose_properties(None))
+    cues = corpus_cues(survey(corpus), choose_properties(None))
     found = {c.name: c.balanced_accuracy for c in cues if c.significant and not c.may_be_content}
     assert found[cue] > 0.95 and len(found) <= 2
 

@@ -13,6 +13,7 @@ from earwitness.learning.task import NO_ANSWER, Multiclass, Task
 
 ALPHA = 0.05
 FEW_GROUPS = 20
+_BEST_LABEL = 0.2  # its share of the level
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +156,15 @@ def measure_flips(
 
 
 def chance_p(audited: AuditSet, answers: np.ndarray) -> float:
-    """The p-value that the answers beat the same answers handed out at random."""
+    """The p-value that the answers beat the same answers handed out at random.
+
+    A model that has learned one label of many is no guess, so its best label has a test too.
+    """
     assert audited.targets is not None
     gains = audited.task.lead(audited.targets, answers)
-    return sign_flip_p(unit_sums(gains, audited.units), seed=audited.seed)
+    sums = np.column_stack([unit_sums(column, audited.units) for column in gains.T])
+    best = sums[:, np.argmax(sums.sum(axis=0) / (np.linalg.norm(sums, axis=0) + 1e-12))]
+    overall, alone = (sign_flip_p(each, seed=audited.seed) for each in (sums.sum(axis=1), best))
+    if sums.shape[1] < 3:
+        return overall
+    return min(1.0, overall / (1 - _BEST_LABEL), alone * sums.shape[1] / _BEST_LABEL)

@@ -79,7 +79,7 @@ class Multilabel(Task):
         columns = rankable(targets)
         truth, ranks = targets[:, columns], rankdata(answers[:, columns], axis=0)
         deviations = (truth - truth.mean(axis=0)) / truth.std(axis=0)
-        return (deviations * (ranks / (len(ranks) + 1) - 0.5)).sum(axis=1) / len(ranks)
+        return deviations * (ranks / (len(ranks) + 1) - 0.5) / len(ranks)
 
     def contrasts(self, targets: np.ndarray) -> Sequence[Contrast]:
         return [TagContrast(self.labels[column]) for column in rankable(targets)]

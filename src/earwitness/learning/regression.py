@@ -59,7 +59,7 @@ class Regression(Task):
     def lead(self, targets: np.ndarray, answers: np.ndarray) -> np.ndarray:
         from scipy.stats import rankdata
 
-        first, second = rankdata([targets, answers], axis=1)[..., 0] / (len(targets) + 1) - 0.5
+        first, second = rankdata([targets, answers], axis=1) / (len(targets) + 1) - 0.5
         return first * second / len(targets)
 
     def contrasts(self, targets: np.ndarray) -> Sequence[Contrast]:

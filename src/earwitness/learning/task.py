@@ -63,7 +63,7 @@ class Task(ABC):
 
     @abstractmethod
     def lead(self, targets: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        """What each answer gains over the same answers dealt at random. By luck, its mean is 0."""
+        """`(items, labels)`: what answers gain over the same dealt at random. By luck, 0 in all."""
 
     @abstractmethod
     def contrasts(self, targets: np.ndarray) -> Sequence[Contrast]:
@@ -122,7 +122,8 @@ class Multiclass(Task):
         strata = self.strata(targets)
         weights = 1 / ((strata.max() + 1) * np.bincount(strata)[strata])
         luck = {label: weights[answers == label].sum() for label in set(targets)}
-        return weights * ((targets == answers) - np.array([luck[label] for label in targets]))
+        gains = weights * ((targets == answers) - np.array([luck[label] for label in targets]))
+        return gains[:, None] * (strata[:, None] == np.arange(strata.max() + 1))
 
     def contrasts(self, targets: np.ndarray) -> Sequence[Contrast]:
         return [Contrast()]

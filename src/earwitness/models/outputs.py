@@ -107,12 +107,12 @@ class Outputs:
     def _kind(self, raw: Scores) -> str:
         task, values = self.task, raw.values
         whole = len(raw.labels) > 1 and len(raw) > 0 and not np.isnan(values).any()
-        if (isinstance(task, Regression) or NUMBER in raw.labels) and not _are_unnamed(raw):
+        if _are_unnamed(raw):
+            return "embedding"
+        if isinstance(task, Regression) or NUMBER in raw.labels:
             return "regression" if whole or len(as_numbers(raw).labels) == 1 else "multiclass"
         shares = whole and values.min() >= 0 and np.mean(values > 1) < _ROUNDING
         exclusive = shares and np.allclose(values.sum(axis=1), 1, atol=_ROUNDING)
-        if _are_unnamed(raw):
-            return "multiclass" if exclusive else "embedding"
         if isinstance(task, Multilabel):
             return "multiclass" if exclusive else "multilabel"
         if not shares or exclusive:

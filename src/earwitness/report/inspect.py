@@ -47,7 +47,7 @@ def _of_cues(cues: Sequence[Cue]) -> Iterator[str]:
     chain = [cue for cue in found if cue not in (*columns, *content)]
 
     def scores(own: list[Cue]) -> str:
-        names = (title(cue).removeprefix("column:") for cue in own)
+        names = (cue_name(cue).removeprefix("column:") for cue in own)
         pairs = zip(names, own, strict=True)
         return joined([f"{name} ({percent(cue.balanced_accuracy, 0)})" for name, cue in pairs])
 
@@ -64,7 +64,7 @@ def _of_cues(cues: Sequence[Cue]) -> Iterator[str]:
         yield "No property of the recording chain was shown to give its labels away."
 
 
-def title(cue: Cue) -> str:
+def cue_name(cue: Cue) -> str:
     return f"{cue.name}, for the tag {cue.tag}" if cue.tag else cue.name
 
 
@@ -126,7 +126,7 @@ def section(result: Inspection, audio: bool) -> Markup:
         listed={address(each): each for each in result.recordings},
         players={path: player(clip, "mp3", name(path)) for path, clip in clips.items()},
         strength=strength,
-        title=title,
+        title=cue_name,
         text=_text,
         plots=[(cue, cue_plot(cue)) for cue in result.cues if cue.significant],
         spectra=next((spectra_plot(cue.spectra) for cue in result.cues if cue.spectra), None),
@@ -156,7 +156,7 @@ def show(result: Inspection) -> None:
             ("cue", "balanced accuracy", "corrected p", ""),
             [
                 (
-                    *(title(cue), percent(cue.balanced_accuracy), f"{cue.p_value:.3f}"),
+                    *(cue_name(cue), percent(cue.balanced_accuracy), f"{cue.p_value:.3f}"),
                     strength(cue),
                 )
                 for cue in result.cues

@@ -6,22 +6,21 @@ import itertools
 import tempfile
 from collections.abc import Container
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from earwitness.audio.encode import encode
 from earwitness.audio.signal import Audio
 from earwitness.corpus.corpus import Corpus
+from earwitness.evaluation.procedure import evaluate
 from earwitness.runtime.docstrings import shared_arguments
 from earwitness.runtime.files import StrPath, check_outputs, writing
 from earwitness.runtime.marks import BLANK
 from earwitness.runtime.notes import Note
 from earwitness.runtime.parallel import parallel_map
+from earwitness.workflows.run import OUTPUTS, Run, run, save_run
 from earwitness.workflows.synthesiser import STYLES, Band, play
-
-if TYPE_CHECKING:
-    from earwitness.workflows.run import Run
 
 RUMBLE_HZ = dict(zip(STYLES, (4.0, 8.0, 12.0, 16.0), strict=True))
 
@@ -35,9 +34,6 @@ def demo(out: StrPath = "earwitness-demo", *, seed: int = 0) -> Run:
 
     out: the folder for the corpus, the report and the model. The second run goes in mended/.
     """
-    from earwitness.evaluation.procedure import evaluate
-    from earwitness.workflows.run import OUTPUTS, run, save_run
-
     check_outputs("demo", [Path(out, sub, name) for sub in ("", "mended") for name in OUTPUTS])
     options: dict[str, Any] = {**SIZE, "habits": True}
     corpus = make_corpus(Path(out, "corpus"), hums=[_HUM_STYLE], seed=seed, **options)

@@ -115,10 +115,17 @@ def _pairs(answer: Any, names: LabelNames) -> Iterable[tuple[Any, Any]]:
     if _is_pair(row, str) or (_is_pair(row, int) and isinstance(answer, tuple)):
         return [(row[0], row[1])]
     if len(row) > 1 and all(isinstance(each, str) for each in row):
-        raise ModelFault(f"returned {answer!r:.60}; for tags, use ew.External(task='multilabel')")
+        raise ModelFault(
+            f"returned {answer!r:.60}, which is neither a label nor scores; "
+            "for tags, use ew.External(task='multilabel')"
+        )
     if not all(isinstance(each, Real) for each in row):
         raise ModelFault(f"returned {answer!r:.60}, which is neither a label nor scores")
     if names is None:
+        if min(row) >= 0 and abs(sum(row) - 1) < _ROUNDING:  # as no embedding does
+            raise ModelFault(
+                f"returned {len(row)} scores with no names; name them with ew.External(labels=...)"
+            )
         return [(UNNAMED.format(at), score) for at, score in enumerate(row)]
     some = isinstance(names, Mapping) and all(key in range(len(row)) for key in names)
     if len(row) != len(names) and not some:
