@@ -181,10 +181,14 @@ def remedy(folder, mark, rng):
 
 
 def show_remedies(marks, seeds):
+    means = []
     for mark in marks:
         with tempfile.TemporaryDirectory() as folder:
             scores = [remedy(folder, mark, np.random.default_rng(seed)) for seed in seeds]
-        print(f"{mark.__name__:11}", *(f"{each:.1%}" for each in np.mean(scores, 0)), flush=True)
+        means.append(np.mean(scores, axis=0))
+        print(f"{mark.__name__:11}", *(f"{each:.1%}" for each in means[-1]), flush=True)
+    clean, biased, mended = np.sum(means, axis=0)
+    print(f"won back in all: {(mended - biased) / (clean - biased):.0%}")
 
 
 if __name__ == "__main__":

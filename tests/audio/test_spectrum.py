@@ -28,7 +28,7 @@ def assert_cutoff_is_found(audio, cutoff_hz):
     cut = lowpass(audio, 0.95 * cutoff_hz, cutoff_hz).samples
     quiet = np.rint(cut * (0.005 / cut.std()) * 2**15) / 2**15
     for samples in (cut, quiet, quiet + 0.2):
-        [found] = Cutoff().measure(ew.Audio(samples, audio.sample_rate))
+        found = Cutoff().measure(ew.Audio(samples, audio.sample_rate))[0]
         assert found == pytest.approx(cutoff_hz, rel=0.07)
 
 
@@ -36,7 +36,7 @@ def assert_cutoff_is_found(audio, cutoff_hz):
 def test_a_cutoff_is_found_whatever_the_level_and_offset(cutoff_hz):
     dull = signal.lfilter([0.02], [1, -0.9], NOISE)
     assert_cutoff_is_found(ew.Audio(dull, RATE), cutoff_hz)
-    assert Cutoff().measure(ew.Audio(dull, RATE)) == RATE / 2
+    assert Cutoff().measure(ew.Audio(dull, RATE))[0] == RATE / 2
 
 
 def test_a_cutoff_is_found_in_real_music_and_speech(data):

@@ -90,9 +90,9 @@ def test_a_mark_is_measured_and_carried_to_another_clip(name, rate):
 def test_treble_that_fades_is_no_cutoff_and_a_resampler_is_one():
     [cutoff], x = choose_properties("cutoff"), bursts(44100)
     dull = signal.sosfilt(signal.butter(4, 2000, fs=44100, output="sos"), x)
-    assert cutoff.measure(ew.Audio(dull, 44100)) > 15000
+    assert cutoff.measure(ew.Audio(dull, 44100))[0] > 15000
     resampled = signal.resample_poly(signal.resample_poly(x, 1, 4), 4, 1)
-    assert cutoff.measure(ew.Audio(resampled, 44100)) == pytest.approx(5512, rel=0.15)
+    assert cutoff.measure(ew.Audio(resampled, 44100))[0] == pytest.approx(5512, rel=0.15)
 
 
 @given(st.sampled_from([1000, 8000, 11025, 48000, 192000]), st.floats(0.3, 1), st.integers(1, 3))

@@ -32,7 +32,7 @@ def apply_rules(listing: Listing, task: str | None, source: str | None) -> Listi
             recordings[item.path, item.start, item.end].append(item)
 
     counts = Counter(tag for item in listing.items for tag in item.tags or ())
-    task = task or listing.task
+    given, task = task, task or listing.task
     respelled = {} if task == "regression" else _respelled(counts)
     targets = [
         tuple(dict.fromkeys(respelled.get(tag, tag) for item in same for tag in item.tags or ()))
@@ -40,7 +40,7 @@ def apply_rules(listing: Listing, task: str | None, source: str | None) -> Listi
     ]
     several = sum(len(target) > 1 for target in targets)
     task = task or ("multilabel" if is_common(several, len(targets)) else "multiclass")
-    result.task = task if counts else "multiclass"
+    result.task = task if counts else given or "multiclass"
     labels = 0 if task == "regression" else len(counts) - len(respelled)
     _check_limits(len(listing.items), labels, source or "The corpus")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,16 @@ from earwitness.evaluation.metrics import ScoredItems
 from earwitness.learning.folds import make_folds
 from earwitness.learning.scores import Scores
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
-from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import System
+from earwitness.runtime.errors import EarwitnessError
 
 _CONFIDENT, _ODDS = 0.6, 4  # the other label's probability, and its ratio to the given label's
 _SURE_OF_TAG = 0.95
 _FAR = 7  # times the median error, which a normal error passes twice in a million
 _SAME_NUMBER = 0.25  # of their standard deviation
 _PART_SIZE, _PART_SIZE_A_LABEL = 1200, 60
+_FEW_RECORDINGS = 300  # among more, a single label has little sway
+_CHECKING = "Checking the labels"
 
 type Doubt = tuple[int, Any, float | None]  # a row, what is suggested for it, and how surely
 
@@ -50,31 +52,45 @@ def out_of_fold_in_parts(
     count = max(1, min(count, min(spread[-2:]) // folds))
     parts = members(make_folds(strata, groups, count, seed))
     splits = [split_into_folds(survey, usable[part], folds=folds, seed=seed) for part in parts]
-    return [out_of_fold(features, split, description="Checking the labels") for split in splits]
+    held = (out_of_fold(features, split, description=_CHECKING) for split in splits)
+    return [without_doubted(features, each) for each in held]
 
 
-def with_probabilities(survey: Survey, held: OutOfFold, *, seed: int) -> OutOfFold:
+def with_probabilities(
+    survey: Survey, features: CorpusFeatures, held: OutOfFold, *, seed: int
+) -> OutOfFold:
     """The same folds, scored by the default system where their classifier gives only votes.
 
     Votes cannot tell a wrong label from a hard recording: on pooled features they are all 0 or 1.
     """
-    if held.models[0].system.classifier == "ridge":
+    if features.system.classifier != "ridge":
+        features = extract_corpus(System.named(seed=seed), survey.items)
+        held = out_of_fold(features, held.split.only(features.usable), description=_CHECKING)
+    return without_doubted(features, held)
+
+
+def without_doubted(features: CorpusFeatures, held: OutOfFold) -> OutOfFold:
+    """The same folds, trained without what they doubt. One wrong label casts doubt on its like."""
+    split, doubts = held.split, _DOUBTS[features.task.name](held.scored)
+    doubted = split.test[[at for at, _, _ in doubts]]
+    if not len(doubted) or split.has_sides or len(split.test) > _FEW_RECORDINGS:
         return held
-    features = extract_corpus(follow_range(System.named(seed=seed), survey.items)[0], survey.items)
-    return out_of_fold(
-        features, held.split.only(features.usable), description="Checking the labels"
-    )
+    folds = range(len(held.models))
+    withheld = {fold: np.union1d(split.withheld.get(fold, doubted), doubted) for fold in folds}
+    try:
+        return out_of_fold(features, replace(split, withheld=withheld), description=_CHECKING)
+    except EarwitnessError:  # a label is lost
+        return held
 
 
 def find_label_issues(survey: Survey, held: Sequence[OutOfFold]) -> tuple[LabelIssue, ...]:
     """Duplicates first, since one of their labels must be wrong; then by confidence."""
     issues, rows = {}, dict[int, tuple[Scores, int]]()
-    doubts = {"multiclass": _labels, "multilabel": _tags, "regression": _numbers}[survey.task.name]
     for part in held:
         rows |= {
             index: (part.scored.scores, at) for at, index in enumerate(part.split.test.tolist())
         }
-        for at, suggested, confidence in doubts(part.scored):
+        for at, suggested, confidence in _DOUBTS[survey.task.name](part.scored):
             own = part.scored.items[at]
             issue = LabelIssue(address(own), own.target, suggested, "classifier", confidence)
             issues[int(part.split.test[at])] = issue
@@ -110,6 +126,9 @@ def _numbers(scored: ScoredItems) -> Iterator[Doubt]:
     errors = np.abs(scored.answers - scored.targets)[:, 0]
     for at in np.argsort(-errors)[: np.count_nonzero(errors > _FAR * np.median(errors))].tolist():
         yield at, float(scored.answers[at, 0]), None
+
+
+_DOUBTS = {"multiclass": _labels, "multilabel": _tags, "regression": _numbers}
 
 
 def _conflicts(survey: Survey) -> Iterator[tuple[int, int]]:

@@ -32,7 +32,7 @@ from earwitness.inspection.label_issues import (
 from earwitness.inspection.leakage import check_split
 from earwitness.inspection.previews import make_clips
 from earwitness.inspection.result import Inspection, LabelSize
-from earwitness.models.extraction import extract_corpus
+from earwitness.models.extraction import CorpusFeatures, extract_corpus
 from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import System
 from earwitness.properties.base import Property
@@ -103,12 +103,13 @@ def inspect_survey(
     properties: Sequence[Property],
     *,
     split: Split | None,
+    features: CorpusFeatures,
     held_out: OutOfFold,
     seed: int,
     audio: bool,
 ) -> Inspection:
     """As `inspect`, from an evaluation's predictions. With a split, those are of its test side."""
-    parts = [with_probabilities(survey, held_out, seed=seed)]
+    parts = [with_probabilities(survey, features, held_out, seed=seed)]
     return _inspection(survey, split, parts, held_out, properties, seed=seed, audio=audio)
 
 

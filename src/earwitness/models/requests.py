@@ -14,6 +14,7 @@ from earwitness.corpus.item import Item
 from earwitness.interventions.base import Intervention
 from earwitness.interventions.swaps import Swap
 from earwitness.properties.base import Transplant
+from earwitness.properties.debias import Chain
 from earwitness.runtime.cache import Arrays, cache_key, cached, discard, limit_bytes
 from earwitness.runtime.errors import RecordingError
 from earwitness.runtime.notes import Note
@@ -21,7 +22,7 @@ from earwitness.runtime.parts import Part
 
 _SHARE_OF_CACHE = 1 / 3
 
-Change = Intervention | Swap | Transplant | None
+Change = Intervention | Swap | Transplant | Chain | None
 Loader = Callable[[Item], Iterable[Excerpt]]
 
 
@@ -51,7 +52,7 @@ class Request:
 
     @property
     def runs_user_code(self) -> bool:
-        part = self.change.property if isinstance(self.change, Transplant) else self.change
+        part = self.change.property if isinstance(self.change, Transplant | Chain) else self.change
         return isinstance(part, Part) and not part.registered
 
     def key(self, source: ExcerptSource, *purpose: object) -> str:

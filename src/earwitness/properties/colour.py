@@ -22,6 +22,7 @@ from earwitness.properties.spectra import (
 
 _DIFFERS_DB = 3
 _CUT_DB, _BOOST_DB = -60, 20
+_IN_PAUSES = 0.7  # the least share of a curve that the pauses show, if a filter made it
 _MIDDLE = (THIRD_OCTAVES_HZ > 90) & (THIRD_OCTAVES_HZ < 3500)
 
 
@@ -60,7 +61,7 @@ class Colour(Property):
         """A microphone's curve is broad, and shapes the pauses as it does the sound."""
         differences = other - own
         whole, pauses = differences[:, np.isfinite(differences).all(axis=0)]
-        return bool(whole @ pauses < 0.5 * whole @ whole) or is_narrow(whole)
+        return bool(whole @ pauses < _IN_PAUSES * whole @ whole) or is_narrow(whole)
 
     def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
         return band_columns(values[:, 0], "level")

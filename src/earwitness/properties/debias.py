@@ -2,14 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from earwitness.audio.signal import Audio
 from earwitness.learning.contrasts import Contrast
-from earwitness.properties.base import Transplant
+from earwitness.properties.base import Property, Transplant
 from earwitness.runtime.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Transplants of one property, one after another."""
+
+    steps: tuple[Transplant, ...]
+
+    @property
+    def property(self) -> Property:
+        return self.steps[0].property
+
+    def __call__(self, audio: Audio, seed: int = 0) -> Audio:
+        return reduce(lambda clip, step: step(clip, seed), self.steps, audio)
+
+    def identity(self) -> list[Any]:
+        return [each.identity() for each in self.steps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +47,11 @@ class Debias:
         change = self.choose(label, seed)
         return change(audio, seed) if change else audio
 
-    def choose(self, target: Any, seed: int) -> Transplant | None:
-        sides = [each.side(target) or "" for each in self.contrasts]
-        options = [change for side in sides for change in self.transplants.get(side, ())]
-        return options[seed % len(options)] if options else None
+    def choose(self, target: Any, seed: int) -> Transplant | Chain | None:
+        """For tags, a change for each of those that differ in the property."""
+        options = (self.transplants.get(each.side(target) or "") for each in self.contrasts)
+        steps = tuple(each[seed % len(each)] for each in options if each)
+        return Chain(steps) if len(steps) > 1 else next(iter(steps), None)
 
     def identity(self) -> list[Any]:
         return [

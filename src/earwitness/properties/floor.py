@@ -24,7 +24,8 @@ from earwitness.properties.spectra import (
     third_octaves,
 )
 
-_MOST_POWER = 0.28  # of a clip's own; more is likely to be a dense sound, and no background
+# A floor with more of a clip's power is likely to be a dense sound, unless it is as steady as noise.
+_MOST_POWER, _STEADY_DB = 0.2, -2.5
 _DIFFERS_DB, _LEAST_BANDS = 2, 3
 
 
@@ -63,7 +64,9 @@ class Floor(Property):
         return on_every_channel(audio, shaped.samples)
 
     def is_content(self, own: np.ndarray, other: np.ndarray) -> bool:
-        return _missing_power(own, other).sum() > _MOST_POWER or is_narrow(other[0] - own[0])
+        loud = _missing_power(own, other).sum() > _MOST_POWER
+        dense = loud and np.median(other[1, _noisier(own, other)]) < _STEADY_DB
+        return bool(dense) or is_narrow(other[0] - own[0])
 
     def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
         return band_columns(values[:, 1], "floor against the mean")

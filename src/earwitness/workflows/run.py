@@ -101,7 +101,7 @@ def run(
     )
     surveyed, sides, _ = prepared
     inspection = inspect_survey(
-        surveyed, chosen, split=sides, held_out=held, seed=seed, audio=audio
+        surveyed, chosen, split=sides, features=extracted, held_out=held, seed=seed, audio=audio
     )
     models = held.model_of_each()
     audit = audit_survey(
