@@ -24,7 +24,7 @@ from earwitness.properties.spectra import (
     third_octaves,
 )
 
-# A floor with more of a clip's power is likely to be a dense sound, unless it is as steady as noise.
+# A floor with more of a clip's power is likely a dense sound, unless it is as steady as noise.
 _MOST_POWER, _STEADY_DB = 0.2, -2.5
 _DIFFERS_DB, _LEAST_BANDS = 2, 3
 
