@@ -128,10 +128,11 @@ NETWORKS: dict[str | None, type[Network]] = {
 
 
 def _use_onednn(model: Any) -> None:
-    """Multiply with oneDNN in place of MKL, which runs at half the speed on AMD's processors."""
+    """Multiply with oneDNN in place of MKL, which leaves AVX-512 unused on AMD's processors."""
     import torch
 
-    if chosen_device() == "cpu" and torch.backends.mkl.is_available():
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if chosen_device() == "cpu" and torch.backends.mkl.is_available() and wide:
         for module in model.modules():
             if isinstance(module, torch.nn.Linear):
                 module.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
