@@ -132,6 +132,31 @@ def offset(x, k, variant, rng):
     return x + (0.05 + 0.3 * k) * x.std()
 
 
+def fan(x, k, variant, rng):
+    """A blade tone whose level wavers, with one overtone."""
+    hz = (180 + 500 * variant) * np.array([1, 2])
+    return x + at_level(
+        sines(x, hz, rng, [1, 0.5]) * (1 + 0.3 * sines(x, 1.3, rng)), x, -20 + 8 * k
+    )
+
+
+def horn(x, k, variant, rng):
+    """A broad resonance, as of a cheap loudspeaker."""
+    ringing = butter(x, 1, np.array([600, 1500]) * 2.5**variant, "band")
+    return at_level(x + (2 + 4 * k) * ringing, x, 0)
+
+
+def coarse(x, k, variant, rng):
+    """Few bits, with dither."""
+    step = (0.25 + 0.5 * k) * x.std()
+    return step * np.round(x / step + rng.random(len(x)) - rng.random(len(x)))
+
+
+def limited(x, k, variant, rng):
+    """Clipped, and then stored in 16 bits at another level."""
+    return np.round(clipped(x, k, variant, rng) * rng.uniform(0.7, 1.4) * 2**15) / 2**15
+
+
 # Each mark's property.
 TUNED_ON = {
     hum: "tones",
@@ -147,15 +172,19 @@ TUNED_ON = {
     quiet: "level",
     wide: "width",
     rumble: "infrasound",
+    buzz: "tones",
+    overdriven: "clipping",
 }
 # No threshold was chosen with these in view.
 HELD_OUT = {
-    buzz: "tones",
+    fan: "tones",
     muffled: "colour",
+    horn: "colour",
+    coarse: "floor",
     traffic: "floor",
     hall: "room",
     telephone: "cutoff",
-    overdriven: "clipping",
+    limited: "clipping",
     late: "silence",
     offset: "infrasound",
 }

@@ -57,7 +57,7 @@ MARKS = {
         3050,
         200,
     ),
-    "clipping": (lambda x, rate: np.clip(x, -0.05, 0.05), 0, 0.166, 0.02),
+    "clipping": (lambda x, rate: np.clip(x, -0.05, 0.05), 0, 0.083, 0.02),
     "length": (lambda x, rate: x[: 2 * rate], 0, 2, 0.001),
     "silence": (lambda x, rate: np.pad(x, (0, rate // 2)), 1, 0.5, 0.01),
     "level": (lambda x, rate: x / x.std() / 10, 0, -20, 0.2),

@@ -9,7 +9,6 @@ from scipy import ndimage
 from earwitness.audio.filters import filtered
 from earwitness.audio.level import decibels, rms
 from earwitness.audio.signal import Audio
-from earwitness.interventions.amplitude import white_noise
 from earwitness.properties.base import Property
 from earwitness.properties.spectra import (
     BIN_HZ,
@@ -19,8 +18,7 @@ from earwitness.properties.spectra import (
 
 _STANDS_OUT_DB, _DIFFERS_DB = 6, 4
 _LOUDEST_DB = -6  # a line with more of the power than this is the sound itself
-_LOWEST_HZ, _NOTCH_HZ = 20, 8
-_STEADY_SHARE = 0.33  # of a noise's power that `steady_spectrum` shows
+_LOWEST_HZ, _NOTCH_HZ, _SHIFT_HZ = 20, 8, 20
 _MOST_LINES, _MOST_COLUMNS = 24, 12
 
 
@@ -30,7 +28,7 @@ class Tones(Property):
 
     name = "tones"
     noun = "steady tones"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     def measure(self, audio: Audio) -> np.ndarray:
         steady, smooth = map(decibels, steady_spectrum(audio))
@@ -48,16 +46,12 @@ class Tones(Property):
             return np.prod(1 - np.exp(-(((hz[:, None] - removed) / _NOTCH_HZ) ** 4)), axis=1)
 
         if len(removed):
-            # A hole would mark the label as the line did, so noise like that beside it fills it.
-            beside = steady_spectrum(audio)[1] / _STEADY_SHARE * audio.sample_rate / 2 / BIN_HZ
-            gains = np.sqrt(np.interp(removed, BIN_HZ * np.arange(len(beside)), beside))
-            order, noise = np.argsort(removed), white_noise(random, len(audio.samples), level)
-
-            def holes(hz: np.ndarray) -> np.ndarray:
-                return np.sqrt(1 - notches(hz) ** 2) * np.interp(hz, removed[order], gains[order])
-
-            filling = filtered(audio.with_samples(noise), holes, reach_seconds=0.4).samples
-            audio = on_every_channel(filtered(audio, notches, reach_seconds=0.4), filling)
+            # A hole would mark the label as the line did, so the sound beside it is shifted in.
+            kept, times = filtered(audio, notches, reach_seconds=0.4), np.arange(len(audio.samples))
+            carrier = np.sqrt(2) * np.cos(2 * np.pi * _SHIFT_HZ * times / audio.sample_rate)
+            shifted = kept.with_samples((kept.samples.T * carrier.astype(np.float32)).T)
+            filling = filtered(shifted, lambda hz: np.sqrt(1 - notches(hz) ** 2), reach_seconds=0.4)
+            audio = kept.with_samples(kept.samples + filling.samples)
         added = [at for at in lines(other, own) if at * BIN_HZ < audio.sample_rate / 2]
         if not added:
             return audio
