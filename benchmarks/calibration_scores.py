@@ -72,7 +72,7 @@ def verdicts(name, random, drop, *, by_scores):
     before, afters, everyone = sample.scores(), {}, np.ones(len(sample.groups), bool)
     for at in range(INTERVENTIONS):
         after = sample.scores(idle=IDLE, added=noise_for(name, drop) * (at == 0))
-        moved = Shift(before, after, own_units=name != "tags").moved
+        moved = Shift(before, after, sample.task.name).moved
         afters[str(at)] = Answers(after.values, moved & by_scores, everyone)
     seed = int(random.integers(2**31))
     audited = AuditSet(sample.truth, sample.groups, seed, task=sample.task, by_scores=True)

@@ -89,6 +89,19 @@ def test_an_embedding_is_audited_without_the_labels(tagged, normalised, verdict)
     assert "labels are not used" in result.notes[0]
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda x, rate: decibels(x),
+        lambda x, rate: dict(sorted(tagger(x, rate).items(), key=lambda pair: pair[1])[1:]),
+        lambda x, rate: [np.abs(np.fft.rfft(x)).argmax(), x.std()],
+    ],
+    ids=["logits", "the best two", "numbers of unlike size"],
+)
+def test_other_kinds_of_scores_that_move_are_not_cleared(unlabelled, model):
+    assert audited(model, unlabelled, interventions="gain").findings[0].verdict == "unstable"
+
+
 def test_a_regression_that_is_thrown_off_loses_r2(tagged):
     levels = [level(ew.load(path).samples, 8000) for path in tagged.paths]
     [finding] = audited(level, ew.Corpus(tagged.paths, levels, tagged.groups)).findings

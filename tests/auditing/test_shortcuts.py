@@ -95,7 +95,7 @@ def test_what_cannot_be_tested_is_never_clear(corpus, columns, verdict, reason):
     poor = ew.Corpus(corpus.paths, corpus.labels if columns else None, **columns)
     result, found = audited(by_hum, poor, audio=False)
     assert {each.verdict for each in found.values()} == {verdict}
-    assert reason in result.shortcuts[0].reason
+    assert reason in result.shortcuts[0].reason and reason in result.failures("shortcuts")[0]
 
 
 def test_a_property_of_the_users_own(corpus):
@@ -177,3 +177,46 @@ def test_labels_that_are_two_pitches_are_no_shortcut(tones, models):
 def test_a_hum_is_no_noise_floor(corpus):
     _, found = audited(by_hum, corpus, audio=False)
     assert found["floor"].verdict not in ("relies", "uses")
+
+
+def marked_noise(folder, mark, marked=1.0):
+    """Half of the clips are labelled `a`, and that share of those gets the mark."""
+    rng, paths = np.random.default_rng(0), [folder / f"{number}.wav" for number in range(80)]
+    for number, path in enumerate(paths):
+        samples = rng.normal(0, 0.05, RATE)
+        samples = mark(samples, rng) if number % 2 == 0 and number < 80 * marked else samples
+        path.write_bytes(encode(ew.Audio(samples, RATE)))
+    return ew.Corpus(paths, ["a", "b"] * 40, groups=range(80))
+
+
+def whine(samples, rng):
+    return samples + 0.03 * np.sin(2 * np.pi * rng.uniform(3000, 3060) * TIMES)
+
+
+def by_whine(samples, rate):
+    return "a" if np.abs(np.fft.rfft(samples, RATE))[2900:3200].max() > 40 else "b"
+
+
+@pytest.mark.parametrize(
+    ("name", "mark", "model"),
+    [
+        ("tones", whine, by_whine),
+        ("length", lambda x, rng: x[:7360], lambda x, rate: "ab"[len(x) > 7700]),
+        ("level", lambda x, rng: 0.87 * x, lambda x, rate: "ab"[int(x.std() > 0.047)]),
+        ("silence", lambda x, rng: x * (TIMES > 0.044), lambda x, rate: "ab"[int(x[:99].any())]),
+        (
+            "clipping",
+            lambda x, rng: x.clip(max=0.06),
+            lambda x, r: "ab"[int(x.max() > 2 * x.std())],
+        ),
+    ],
+)
+def test_a_slight_or_wandering_mark_is_named(tmp_path, name, mark, model):
+    first = audited(model, marked_noise(tmp_path, mark), audio=False)[0].shortcuts[0]
+    assert (first.property, first.verdict) == (name, "relies")
+
+
+def test_labels_that_differ_beyond_their_medians_are_not_called_alike(tmp_path):
+    corpus = marked_noise(tmp_path, lambda x, rng: x[:4000], marked=0.47)
+    _, found = audited(lambda x, rate: "ab"[len(x) > 4000], corpus, properties="length")
+    assert found["length"].verdict == "inconclusive"

@@ -116,6 +116,7 @@ def notes(samples, rate):
 
 def test_functions_may_give_lists_of_tags_and_whole_numbers(tagged, numbered):
     assert ew.evaluate(tagged, model=notes).map == 1
+    assert ew.evaluate(tagged, model=lambda *given: "; ".join(notes(*given))).map == 1
     assert ew.evaluate(numbered, model=pitch).r2 > 0.95
 
 
@@ -157,6 +158,22 @@ def test_outputs_that_the_corpus_lacks_stop_competing_once_mapped(halves):
     assert ew.evaluate(halves, model=tagger).score == renamed.score
     with pytest.raises(ew.UsageError, match=r"no output 'Flat'\. Did you mean one of 'flat'"):
         ew.evaluate(halves, model=named, label_map={"Flat": "flat"})
+    with pytest.raises(ew.UsageError, match="no label 'flt'"):
+        ew.evaluate(halves, model=named, label_map={"Music": "flt"})
+    with pytest.raises(ew.UsageError, match="no output 'A3'"):
+        ew.evaluate(halves, model=lambda x: {"A2": 0.4, "B": 0.6}, label_map={"A3": "flat"})
+
+
+def test_numbers_as_people_type_them_never_become_classes(numbered, tmp_path):
+    def table(form):
+        rows = [f'{item.path},"{form(item.value)}"' for item in numbered.items]
+        (tmp_path / "typed.csv").write_text("\n".join(["path,label", *rows]))
+        return tmp_path / "typed.csv"
+
+    commas = ew.Corpus.open(table(lambda value: str(value).replace(".", ",")))
+    assert [item.value for item in commas.items] == [item.value for item in numbered.items]
+    with pytest.raises(ew.EarwitnessError, match="--task regression"):
+        ew.evaluate(table("{} Hz".format))
 
 
 def test_one_logit_can_stand_for_one_of_two_labels(halves):

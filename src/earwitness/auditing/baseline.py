@@ -59,7 +59,7 @@ class Heard:
     responses: dict[str, Response] = field(default_factory=dict)  # by intervention
 
     def shift(self, after: Scores) -> Shift:
-        return Shift(self.scores, after, own_units=self.outputs.kind == "regression")
+        return Shift(self.scores, after, self.outputs.kind)
 
 
 @dataclass(frozen=True, eq=False)

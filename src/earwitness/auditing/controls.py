@@ -35,6 +35,8 @@ def why_no_verdicts(baseline: Baseline) -> Note | None:
     """The reason that this model's answers say nothing, if there is one."""
     audited, answers, heard = baseline.audit_set, baseline.answers, baseline.heard
     facts = {"count": len(answers), "causes": Note("auditing.usual_causes")}
+    if audited.targets is not None and (audited.targets == audited.targets[:1]).all():
+        return Note("auditing.one_label")
     if audited.by_scores:
         if not np.ptp(heard.shift(heard.scores).before, axis=0).any():
             return Note("auditing.same_scores", **facts)
@@ -42,8 +44,6 @@ def why_no_verdicts(baseline: Baseline) -> Note | None:
         return reason
     if audited.targets is None:
         return None
-    if (audited.targets == audited.targets[:1]).all():
-        return Note("auditing.one_label")
     if chance_p(audited, answers) < ALPHA:
         return None
     chance = audited.task.chance(audited.targets)

@@ -21,6 +21,7 @@ from earwitness.auditing.shortcuts import ShortcutSearch
 from earwitness.auditing.swapping import swap_for, sweep_bands, try_swaps
 from earwitness.auditing.verdicts import ADVERSE
 from earwitness.corpus.corpus import Corpus, as_corpus
+from earwitness.corpus.item import task_of
 from earwitness.corpus.split import describe, read_split
 from earwitness.corpus.survey import Survey, survey
 from earwitness.evaluation.overlap import fair_to_all, find_overlap
@@ -74,7 +75,7 @@ def audit(
     check_seed(seed)
     corpus = as_corpus(corpus)
     models = as_predictors(model, corpus.task)
-    names = checked_map(label_map, models.values())
+    names = checked_map(label_map, models.values(), task_of(corpus.items))
     surveyed = survey(corpus)
     sides = read_split(split, surveyed)
     overlaps = [
@@ -176,6 +177,7 @@ def _intervene(
         heard=replace(result.heard, responses=responses),
         notes=(*result.notes, *notes),
         shortcuts=search.verdicts(swaps, dropped, audio=audio),
+        untested_shortcuts=search.why_untested(),
         findings=make_findings(
             baseline, tested, responses, judged, swaps, available=result.available, audio=audio
         ),

@@ -185,6 +185,7 @@ class Audit(Result):
     outputs: int  # the number of its scores that were audited
     metric: str | None  # as in `Evaluation`
     shortcuts: tuple[Shortcut, ...] = ()  # the gravest first
+    untested_shortcuts: str | None = None  # why no property could be tested
     findings: tuple[Finding, ...] = ()  # likewise
     no_verdicts: str | None = None  # why there are none
     probes: tuple[Probe, ...] = ()
@@ -233,7 +234,17 @@ class Audit(Result):
             elif each.failures:
                 reasons.append(Note("auditing.failed_changed", name=name, count=len(each.failures)))
         if SHORTCUTS in gate.words:
-            relied = [each.property for each in self.shortcuts if each.verdict == "relies"]
-            reasons += [Note("auditing.shortcut", name=name) for name in relied]
+            reasons += self._shortcut_failures(undecided="inconclusive" in gate.words)
         untested = [name for name in TIERS["inaudible"] if name in self.left_out]
         return reasons or [Note("auditing.not_tested", name=name) for name in untested]
+
+    def _shortcut_failures(self, *, undecided: bool) -> list[str]:
+        if self.untested_shortcuts:
+            return [Note("auditing.shortcuts_not_tested", reason=self.untested_shortcuts)]
+        return [
+            Note("auditing.shortcut", name=each.property, verdict=each.verdict)
+            for each in self.shortcuts
+            if each.verdict == "relies"
+            or each.failures
+            or (undecided and each.verdict == "inconclusive")
+        ]

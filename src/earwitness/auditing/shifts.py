@@ -18,32 +18,37 @@ class LabelShift:
     label: str
     shift: float  # the root mean square of its changes, over its standard deviation
     change: float  # their mean, in the score's own unit
+    largest: float  # likewise
 
 
 class Shift:
     """Between two sets of scores of the same recordings. A failure moves nothing here.
 
-    Numbers each have their `own_units`. Other scores share one scale, on which a score that hardly
-    varies, such as that of a tag which never occurs, counts for little.
+    The scores of labels and tags share one scale, where one that hardly varies counts for little.
+    Numbers each have their own unit. So may an embedding's, though half of those are nearly dead.
 
     >>> before = Scores.matrix(["tempo"], np.array([[90.0], [110.0]]))
-    >>> Shift(before, Scores.matrix(["tempo"], before.values + 5), own_units=True).overall
+    >>> Shift(before, Scores.matrix(["tempo"], before.values + 5), "regression").overall
     0.5
     """
 
-    def __init__(self, before: Scores, after: Scores, *, own_units: bool = False) -> None:
+    def __init__(self, before: Scores, after: Scores, kind: str) -> None:
         both = Scores.stack([before, after])
         floor = np.min(both.values, initial=0, where=np.isfinite(both.values))
         self.labels, self._answered = both.labels, after.answered
         self.before, self.after = np.split(np.nan_to_num(both.values, nan=floor, neginf=floor), 2)
         self._changes = np.where(self._answered[:, None], self.after - self.before, 0)
         self._spreads = spreads = self.before.std(axis=0)
-        if own_units:
+        if kind == "regression":
             # A few wild numbers must not make every other change look small.
             usual = np.clip(self.before, *np.quantile(self.before, [_OUTLIERS, 1 - _OUTLIERS], 0))
             robust = np.where(np.ptp(usual, axis=0) > 0, 1.25 * usual.std(axis=0), spreads)
             self.distances = _rms(_over(self._changes, spreads), axis=1)
             self.sizes = np.abs(_over(self._changes, np.minimum(spreads, robust))) / MOVED_TOGETHER
+        elif kind == "embedding":
+            typical = np.quantile(spreads[spreads > 0], 0.5, method="lower") if spreads.any() else 0
+            standard = _over(self._changes, np.maximum(spreads, typical))
+            self.distances, self.sizes = _rms(standard, axis=1), np.abs(standard) / MOVED_ALONE
         else:
             self.distances = _over(_rms(self._changes, axis=1), _rms(spreads))
             typical = np.sqrt(_over(np.sum(spreads**4), np.sum(spreads**2)))
@@ -65,6 +70,7 @@ class Shift:
                 self.labels[at],
                 float(_over(_rms(changes[:, at]), self._spreads[at])),
                 float(changes[:, at].mean()),
+                float(max(changes[:, at], key=abs)),
             )
             for at in np.argsort(-sizes, kind="stable")[:_MOST_LISTED]
             if sizes[at]

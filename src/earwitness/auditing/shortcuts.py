@@ -49,11 +49,9 @@ class ShortcutSearch:
         self, swaps: Mapping[Swap, SwapTest], dropped: Container[Swap | None], *, audio: bool
     ) -> tuple[Shortcut, ...]:
         """One for each property, the gravest first. `dropped` swaps explain a proven drop."""
-        if self.baseline.audit_set.targets is None:
-            reason = Note("auditing.no_labels")
-            return tuple(_untested(each, "not-applicable", reason) for each in self.properties)
-        if not self.tests:
-            return tuple(_untested(each, "inconclusive", self._thin()) for each in self.properties)
+        if reason := self.why_untested():
+            verdict = "not-applicable" if reason.kind == "auditing.no_labels" else "inconclusive"
+            return tuple(_untested(each, verdict, reason) for each in self.properties)
         found = [
             self._judged(
                 test, swaps.get(test.swap) if test.swap else None, test.swap in dropped, audio=audio
@@ -66,6 +64,13 @@ class ShortcutSearch:
             found = list(map(_without_doubt, found))
         gravest = {each.property: each for each in sorted(found, key=_rank, reverse=True)}
         return tuple(sorted((gravest[each.name] for each in self.properties), key=_rank))
+
+    def why_untested(self) -> Note | None:
+        if self.baseline.audit_set.targets is None:
+            return Note("auditing.no_labels")
+        if not self.properties:
+            return Note("auditing.no_properties")
+        return None if self.tests else self._thin()
 
     def _thin(self) -> Note:
         if not self.thin:
@@ -84,7 +89,7 @@ class ShortcutSearch:
         channels = 1 if baseline.source.mono else max(item.channels for item in baseline.items)
         if channels < property.least_channels:
             return _untested(property, "not-applicable", Note("auditing.mono"))
-        if test.differs:
+        if test.differs or test.values.parts_labels():
             return _untested(property, "inconclusive", Note("auditing.not_imposed"))
         return _untested(property, "not-applicable", Note("auditing.labels_alike"))
 

@@ -19,6 +19,7 @@ from earwitness.runtime.registry import known_name
 
 FOLDS = 5
 MAX_FOLDS = 1000
+_MANY_LABELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +134,8 @@ def _folded(
     stuck = [stratum for stratum in np.unique(strata) if np.ptp(assigned[strata == stratum]) == 0]
     kept = ~np.isin(strata, stuck)
     labels = sorted({item.label or "" for item in survey.take(usable[~kept])})
+    if len(stuck) > max(_MANY_LABELS, len(usable) / 3) and 2 * kept.sum() < len(usable):
+        raise EarwitnessError(Note("split.mostly_lone", labels=labels, unit=unit))
     if len(np.unique(strata[kept])) < 2:
         kind = "split.labels_in_one_fold" if unit == "fold" else "split.too_few"
         raise EarwitnessError(Note(kind, unit=unit, labels=labels))

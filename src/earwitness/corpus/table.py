@@ -27,6 +27,9 @@ class NoHeader(EarwitnessError):
     """The file is no table of recordings."""
 
 
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})")  # three digits may be thousands
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     path: Path
@@ -48,7 +51,9 @@ class Table:
     def figures(self, header: str | None) -> list[str]:
         """As `text`, with decimal commas as points. Beside points, commas are none."""
         cells = self.text(header)
-        if self.decimal_commas and not any("." in cell for cell in cells):
+        # In quotation marks they occur in any table. Lists of tags would repeat themselves.
+        measured = 2 * sum(map(bool, map(_DECIMAL_COMMA.fullmatch, set(cells)))) > len(cells)
+        if (self.decimal_commas or measured) and not any("." in cell for cell in cells):
             return [cell.replace(",", ".") for cell in cells]
         return cells
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.corpus.corpus import Corpus, as_corpus
+from earwitness.corpus.item import task_of
 from earwitness.corpus.split import (
     FOLDS,
     Split,
@@ -78,7 +79,7 @@ def evaluate(
             raise UsageError(f"A trained model has its own {', '.join(options)}. Leave that out.")
         corpus = as_corpus(corpus)
         models = as_predictors(model, corpus.task)
-        names = checked_map(label_map, models.values())
+        names = checked_map(label_map, models.values(), task_of(corpus.items))
         surveyed = survey(corpus, least_labels=1)
         given = given_split(surveyed, split, partition)
         sides = given if given and given.has_sides else None

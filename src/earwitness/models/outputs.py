@@ -1,7 +1,7 @@
 """What a model's scores are, and how they meet the labels, tags or numbers of a corpus."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -44,6 +44,8 @@ class Outputs:
             return replace(found, task=type(task)(), misfit=misfit, thresholds=model.thresholds)
         # Outputs that are only some of the model's, such as its best five, leave the rest unknown.
         listed = model.labels or (() if np.isnan(raw.values).any() else raw.labels)
+        if not model.labels and len(listed) > 1:  # `checked_map` could not know them
+            _check_names(names, listed)
         spelled = task.spellings(names.get(label, label) for label in listed)
         thresholds = {spelled[names.get(tag, tag)]: at for tag, at in model.thresholds.items()}
         if isinstance(task, Multilabel):
@@ -115,6 +117,10 @@ class Outputs:
         exclusive = shares and np.allclose(values.sum(axis=1), 1, atol=_ROUNDING)
         if isinstance(task, Multilabel):
             return "multiclass" if exclusive else "multilabel"
+        if not task.labels:  # with nothing to be right about, its best label alone says too little
+            several = (np.count_nonzero(~np.isnan(values), axis=1) > 1).any()
+            summed = np.allclose(np.nansum(values, axis=1), 1, atol=_ROUNDING)
+            return "multilabel" if several and not summed else "multiclass"
         if not shares or exclusive:
             return "multiclass"
         # Scores of one label against the rest are no distribution either.
@@ -140,17 +146,27 @@ class Outputs:
         )
 
 
-def checked_map(given: Mapping[Any, Any] | None, models: Iterable[Predictor]) -> dict[str, str]:
+def checked_map(given: Any, models: Iterable[Predictor], task: Task) -> dict[str, str]:
     """A mapping from models' names to a corpus's. A misspelt name would quietly drop its label."""
     if given is not None and not isinstance(given, Mapping):
         raise UsageError(Note("inference.no_mapping"))
     names = {str(theirs).strip(): str(ours).strip() for theirs, ours in (given or {}).items()}
     known = [label for model in models for label in model.labels or names]
-    for name in names:
-        if name not in known:
-            close = difflib.get_close_matches(name, known, 3, 0.4) or known
-            raise UsageError(Note("inference.unknown_output", name=name, close=close))
+    for name in (name for name in names if name not in known):
+        close = difflib.get_close_matches(name, known, 3, 0.4) or known
+        raise UsageError(Note("inference.unknown_output", name=name, close=close))
+    for label, spelled in task.spellings(names.values() if task.labels else ()).items():
+        if spelled not in task.labels:
+            raise UsageError(Note("inference.unknown_label", name=label, labels=task.labels))
     return names
+
+
+def _check_names(names: Mapping[str, str], outputs: Sequence[str]) -> None:
+    """A name that a model lacks may be another model's, unless it nearly is one of its own."""
+    unmapped = [label for label in outputs if label not in names]
+    for name in names.keys() - set(outputs):
+        if close := difflib.get_close_matches(name, unmapped, 3, 0.5):
+            raise UsageError(Note("inference.unknown_output", name=name, close=close))
 
 
 def _are_unnamed(scores: Scores) -> bool:

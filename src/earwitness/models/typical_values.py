@@ -8,7 +8,7 @@ import numpy as np
 
 from earwitness.corpus.groups import members
 from earwitness.corpus.item import Item
-from earwitness.learning.contrasts import Contrast, separations
+from earwitness.learning.contrasts import Contrast, TagContrast, separations
 from earwitness.learning.task import Task
 from earwitness.models.requests import ExcerptSource, Request
 from earwitness.properties.base import Property, Transplant
@@ -18,6 +18,7 @@ from earwitness.runtime.errors import Failure
 from earwitness.runtime.parallel import cached_map
 
 _MOST_TARGETS = 50  # other labels that are tried for each label
+_PLAINLY = 4  # standard deviations of a rank sum
 _MOST_CONTRASTS = 3  # tags, for each property
 _MOST_A_LABEL = 50  # recordings; more would hardly move a median
 
@@ -51,9 +52,20 @@ class TypicalValues:
         """The few contrasts whose sides differ most. Each of the rest would cost as much again."""
         if len(contrasts) <= _MOST_CONTRASTS:
             return list(contrasts)
-        columns = np.column_stack([*self.property.columns(self._values).values()])
+        columns = np.column_stack(
+            [np.zeros(len(self._values)), *self.property.columns(self._values).values()]
+        )
         order = np.argsort(-separations(contrasts, self._targets, columns), kind="stable")
         return [contrasts[at] for at in order[:_MOST_CONTRASTS]]
+
+    def parts_labels(self) -> bool:
+        """Whether some label plainly stands out, even where the medians are alike."""
+        columns = [*self.property.columns(self._values).values()]
+        if not columns:
+            return False
+        sides = [(label,) if label else () for label in self._labels]
+        tests = [TagContrast(label) for label in self.labels]
+        return bool(separations(tests, sides, np.column_stack(columns)).max() > _PLAINLY)
 
     def of(self, label: str, without: int | None = None) -> np.ndarray | None:
         """The label's value `without` one group, or None where no recording is left."""

@@ -9,7 +9,7 @@ from earwitness.audio.signal import Audio
 from earwitness.properties.base import Property
 from earwitness.properties.silence import Silence
 
-_SHORTER = 0.9
+_SHORTER = 0.95
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from earwitness.audio.level import amplitude, decibels, rms, scaled
 from earwitness.audio.signal import Audio
 from earwitness.properties.base import Property, ValueSwap
 
-_DIFFERS_DB = 1.5
+_DIFFERS_DB = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)

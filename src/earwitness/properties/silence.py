@@ -9,7 +9,7 @@ from earwitness.audio.level import onset
 from earwitness.audio.signal import Audio
 from earwitness.properties.base import Property, ValueSwap
 
-_DIFFERS_SECONDS = 0.05
+_DIFFERS_SECONDS = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)

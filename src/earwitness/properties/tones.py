@@ -17,6 +17,7 @@ from earwitness.properties.spectra import (
 )
 
 _STANDS_OUT_DB, _DIFFERS_DB = 6, 4
+_STRONG_DB, _DRIFT = 14, 0.015  # a motor's whine differs by about that share between recordings
 _LOUDEST_DB = -6  # a line with more of the power than this is the sound itself
 _LOWEST_HZ, _NOTCH_HZ, _SHIFT_HZ = 20, 8, 20
 _MOST_LINES, _MOST_COLUMNS = 24, 12
@@ -40,7 +41,8 @@ class Tones(Property):
     def impose(
         self, audio: Audio, own: np.ndarray, other: np.ndarray, random: np.random.Generator
     ) -> Audio:
-        level, removed = rms(audio), BIN_HZ * lines(own, other)
+        level, heights = rms(audio), self.measure(audio)[0]
+        removed = BIN_HZ * np.array([_own_line(heights, at) for at in lines(own, other)])
 
         def notches(hz: np.ndarray) -> np.ndarray:
             return np.prod(1 - np.exp(-(((hz[:, None] - removed) / _NOTCH_HZ) ** 4)), axis=1)
@@ -61,6 +63,23 @@ class Tones(Property):
         wave = np.sin(2 * np.pi * turns) @ (np.sqrt(2) * level * 10 ** (other[1, added] / 20))
         return on_every_channel(audio, np.resize(wave, len(audio.samples)))
 
+    def typical(self, values: np.ndarray) -> np.ndarray:
+        """The median, with a line too wherever most recordings have a strong one close by."""
+        median, heights = super().typical(values), np.nan_to_num(values[:, 0])
+        recordings, bins = np.nonzero(heights >= _STRONG_DB)
+        near = np.zeros(heights.shape, bool)
+        for recording, at in zip(recordings, bins, strict=True):
+            near[recording, _around(at)] = True
+        for (region,) in ndimage.find_objects(ndimage.label(2 * near.sum(axis=0) > len(near))[0]):
+            if not (median[0, region] >= _STRONG_DB).any():
+                rows, middle = (
+                    np.flatnonzero(near[:, region].any(axis=1)),
+                    (region.start + region.stop) // 2,
+                )
+                peaks = [values[row, :, _own_line(heights[row], middle)] for row in rows]
+                median[:, middle] = np.median(peaks, axis=0)
+        return median
+
     def columns(self, values: np.ndarray) -> dict[str, np.ndarray]:
         """The lines that some recordings have and others lack, whatever their labels."""
         heights = np.nan_to_num(values[:, 0])
@@ -71,6 +90,17 @@ class Tones(Property):
         return {
             f"line at {BIN_HZ * at:,g} Hz, dB over its surroundings": heights[:, at] for at in best
         }
+
+
+def _around(at: int, drift: float = _DRIFT) -> slice:
+    return slice(at - int(drift * at), at + int(drift * at) + 1)
+
+
+def _own_line(heights: np.ndarray, at: int) -> int:
+    """Where one recording has the line that its label has about there."""
+    near = _around(at, 2 * _DRIFT)
+    strong = heights[near].max(initial=0) >= _STRONG_DB
+    return near.start + int(heights[near].argmax()) if strong else at
 
 
 def lines(value: np.ndarray, without: np.ndarray) -> np.ndarray:

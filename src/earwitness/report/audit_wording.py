@@ -61,7 +61,8 @@ def _of_findings(result: Audit) -> str:
         lost = "accuracy" if result.metric == "balanced_accuracy" else METRICS[result.metric or ""]
         parts.append(f"loses {lost} under {names(sensitive)}")
     if unstable := named("unstable"):
-        parts.append(f"changes many {_OUTPUTS[result.task]} under {names(unstable)}")
+        sized = [f"{each.intervention} ({percent(each.flipped, 0)})" for each in unstable]
+        parts.append(f"changes many {_OUTPUTS[result.task]} under {joined(sized)}")
     clear, undecided = named("clear"), named("inconclusive")
     if parts:
         text = f"The model {'; it '.join(parts)}"
@@ -90,6 +91,8 @@ def basis(result: Audit) -> str:
         text += f" The audit follows its scores for {counted(result.outputs, kind)}."
     if result.score is None or result.metric is None:
         return f"{text} With no labels, changed answers alone decide."
+    if missing := len(result.heard.outputs.missing):
+        text += f" The model has no output for {missing} labels, which lowers its score."
     return (
         f"{text} Untouched, the {METRICS[result.metric]} is {percent(result.score.value)} "
         f"({span(result.score.interval)}), where chance is {percent(result.chance)}."
@@ -117,14 +120,14 @@ def sentence(finding: Finding, result: Audit) -> str:
         "clear": "No effect, by design" if finding.by_design else "No effect that matters",
         "not-applicable": "Nothing to test",
     }[finding.verdict]
-    effect = _effect(finding, random=result.sham.flipped > 0)
+    effect = _effect(finding, random=result.sham.flipped > 0, scores=result.task != "multiclass")
     return f"{opening}{_scope(result)}: a change that {finding.description} {effect}."
 
 
 def evidence(finding: Finding, result: Audit) -> list[str]:
     """What else a reader should know of a finding."""
     said = []
-    if swap := finding.swap:
+    if (swap := finding.swap) and (swap.confirmed or finding.verdict == "sensitive"):
         said.append(
             f"{shortcuts.swap_sentence(swap, _property(finding))}{_meaning_of_swap(finding)}."
         )
@@ -189,6 +192,8 @@ def passing_sentence(result: Audit, fail_on: list[str] | None) -> str:
             verdicts.setdefault(each.verdict, []).append(each.intervention)
     found = "; ".join(f"{verdict} on {joined(names)}" for verdict, names in verdicts.items())
     text = f"The strict audit passes: {found}. It speaks of nothing else; --fail-on widens it."
+    if "shortcuts" in gate.words:
+        return f"{text} {shortcuts.coverage(result.shortcuts)}"
     relied = [each.property for each in result.shortcuts if each.verdict == "relies"]
     return f"{text} --fail-on shortcuts would fail it on {joined(relied)}." if relied else text
 
@@ -241,10 +246,15 @@ def estimate(found: Estimate) -> str:
     return f"{points(found.value)} points ({span(found.interval)})"
 
 
-def _effect(finding: Finding, *, random: bool) -> str:
+def _effect(finding: Finding, *, random: bool, scores: bool) -> str:
     if finding.verdict == "not-applicable":
         return "leaves this audio as it is"
-    flips = f"flips {percent(finding.flipped)} of the answers"
+    share = percent(finding.flipped)
+    flips = (
+        f"moves its scores for {share} of the recordings"
+        if scores
+        else f"flips {share} of the answers"
+    )
     if random:
         flips += f", {estimate(finding.extra_flips)} more than the sham"
     elif finding.verdict == "unstable" or finding.drop is None:
@@ -268,7 +278,9 @@ def _shift(finding: Finding, result: Audit) -> str:
         return text
     if result.outputs == 1:
         return f"{text} The mean change is {finding.shifts[0].change:+.3g}."
-    most = [f"{e.label} (shift {e.shift:.2f}, mean change {e.change:+.2g})" for e in finding.shifts]
+    most = [
+        f"{e.label} ({e.change:+.2g} on average, up to {e.largest:+.2g})" for e in finding.shifts
+    ]
     return f"{text} These move the most: {'; '.join(most[:_SHIFTS])}."
 
 

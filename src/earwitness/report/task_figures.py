@@ -41,7 +41,7 @@ def by_label(result: Evaluation) -> tuple[list[str], list[list[object]]]:
     """The header and the rows of each label's or tag's figures."""
     header, rows = ["label", "recordings"], []
     if result.task == "multilabel":
-        header = ["tag", "recordings", "average precision", "interval", "ROC AUC", "interval"]
+        header = ["tag", "count", "AP", "interval", "AUC", "interval"]
     for each in result.labels:
         row: list[object] = [each.label, each.recordings]
         if isinstance(each, TagScore):

@@ -62,7 +62,10 @@ def _read_scores(answer: Any, names: LabelNames, task: str | None) -> Scores:
     pairs: Iterable[tuple[Any, Any]]
     if task == "multilabel" and all(isinstance(each, str) for each in tags):
         known = [] if names is None or isinstance(names, Mapping) else names
-        pairs = [*((tag, 0) for tag in known), *((tag, 1) for tag in tags)] or [(_NO_TAG, 0)]
+        parts = [tag for each in tags for tag in ([each] if each in known else each.split(";"))]
+        pairs = [*((tag, 0) for tag in known), *((tag, 1) for tag in parts if tag.strip())] or [
+            (_NO_TAG, 0)
+        ]
     elif isinstance(answer, Real) and len(names or ()) < 2:
         pairs = [(0 if names and not isinstance(names, Mapping) else NUMBER, answer)]
     else:
