@@ -38,7 +38,7 @@ def section(result: Audit, audio: bool, *, alone: bool = True, title: str = TITL
         shortcut_words=shortcuts,
         badges=_BADGES,
         adverse=ADVERSE,
-        plot=figures.findings_plot(result),
+        overview=figures.findings_plots(result),
         plots=plots,
         player=player if audio else None,
     )

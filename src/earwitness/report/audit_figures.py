@@ -6,8 +6,8 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from earwitness.auditing.result import Audit, Octave, Search
-from earwitness.auditing.verdicts import CLEAR_BELOW
+from earwitness.auditing.result import Audit, Finding, Octave, Search
+from earwitness.auditing.verdicts import CLEAR_BELOW, UNSTABLE_ABOVE
 from earwitness.evaluation.intervals import Estimate
 from earwitness.report.drawing import AMBER, BLUE, FAINT, GREEN, GREY, RED, canvas, caption, embed
 from earwitness.report.wording import METRICS
@@ -15,24 +15,26 @@ from earwitness.report.wording import METRICS
 _COLOURS = {"relies": RED, "sensitive": RED, "unstable": AMBER, "clear": GREEN}
 
 
-def findings_plot(result: Audit) -> Markup | None:
-    """Each finding's drop with its interval; without labels, its changed answers."""
-    rows = []
-    for each in result.findings:
-        if result.score is None:
-            rows.append((each, each.extra_flips))
-        elif each.drop is not None and each.interval is not None:
-            rows.append((each, Estimate(each.drop, each.interval)))
-    rows = [row for row in rows if row[0].verdict != "not-applicable"]
-    if not rows:
-        return None
-    what = (
-        f"Fall in {METRICS[result.metric]}" if result.metric else "Answers changed, beyond the sham"
-    )
+def findings_plots(result: Audit) -> list[Markup]:
+    """Each finding's flips where they decide, and its drop where there are labels."""
+    findings, plots = [each for each in result.findings if each.verdict != "not-applicable"], []
+    if findings and (result.score is None or result.task != "multiclass"):
+        what = "Answers changed" if result.task == "multiclass" else "Recordings whose scores move"
+        limit = UNSTABLE_ABOVE if result.score else CLEAR_BELOW
+        plots.append(_intervals([(each, each.extra_flips) for each in findings], what, limit))
+    drops = [
+        (e, Estimate(e.drop, e.interval)) for e in findings if e.drop is not None and e.interval
+    ]
+    if drops and result.metric:
+        plots.append(_intervals(drops, f"Fall in {METRICS[result.metric]}", CLEAR_BELOW))
+    return plots
+
+
+def _intervals(rows: list[tuple[Finding, Estimate]], what: str, limit: float) -> Markup:
     with canvas(height=0.85 + 0.27 * len(rows)) as figure:
         axes = figure.subplots()
         axes.axvline(0, color=FAINT)
-        axes.axvline(100 * CLEAR_BELOW, color=GREY, linestyle=":", linewidth=1)
+        axes.axvline(100 * limit, color=GREY, linestyle=":", linewidth=1)
         for row, (finding, found) in enumerate(rows):
             colour = _COLOURS.get(finding.verdict, GREY)
             axes.plot(100 * np.array(found.interval), [row, row], color=colour, linewidth=2)

@@ -62,6 +62,7 @@ def _of_findings(result: Audit) -> str:
         parts.append(f"loses {lost} under {names(sensitive)}")
     if unstable := named("unstable"):
         sized = [f"{each.intervention} ({percent(each.flipped, 0)})" for each in unstable]
+        sized[0] = sized[0].replace("%)", "% of recordings)")
         parts.append(f"changes many {_OUTPUTS[result.task]} under {joined(sized)}")
     clear, undecided = named("clear"), named("inconclusive")
     if parts:
