@@ -6,6 +6,7 @@ from earwitness.auditing.result import Shortcut, SwapTest
 from earwitness.report.wording import joined, percent, points, span
 from earwitness.runtime.wording import counted
 
+_WORTH_TELLING = 5  # recordings
 _FEW = 0.25  # where fewer follow, the fall in the score says more
 
 
@@ -90,7 +91,7 @@ def evidence(shortcut: Shortcut) -> list[str]:
             f"Of {counted(shortcut.recordings, 'answer')}, {percent(shortcut.followed)} "
             f"followed {other} ({span(shortcut.interval)}){control}."
         )
-    if worst := shortcut.worst_label:
+    if (worst := shortcut.worst_label) and worst.recordings >= _WORTH_TELLING:
         said.append(
             f"The {'side' if shortcut.between else 'label'} that drew the most is {worst.label}. "
             f"Of {worst.recordings:,} more, "
