@@ -57,7 +57,7 @@ def logistic(paths, tags, parts):
         MultiLabelBinarizer().fit_transform(tags),
     )
     model = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression(max_iter=500)))
-    grid = {"onevsrestclassifier__estimator__C": [0.003, 0.03, 0.3, 3]}
+    grid = {"onevsrestclassifier__estimator__alpha": 1 / np.array([0.003, 0.03, 0.3, 3])}
     search = GridSearchCV(model, grid, scoring="average_precision", cv=LeaveOneGroupOut())
     scores, parts = np.zeros(truth.shape), np.array(parts)
     for train, test in LeaveOneGroupOut().split(rows, groups=parts):
