@@ -98,8 +98,10 @@ def test_the_guides_commands_run(cli, music, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(music, "music")
     shutil.copytree(music, "held-out", ignore=shutil.ignore_patterns("band-[123]-*"))
-    Path("my_model.py").write_text(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)[0])
-    commands = re.findall(r"^earwitness (audit .*)", guide, re.MULTILINE)
+    Path("my_model.py").write_text(
+        re.search(r"```python\n(from pathlib.*?)```", guide, re.DOTALL)[1]
+    )
+    commands = re.findall(r"^earwitness (audit my_model.*)", guide, re.MULTILINE)
     assert len(commands) == 2
     for command in commands:
         done = cli(*command.split())

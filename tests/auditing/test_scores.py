@@ -151,8 +151,8 @@ def humming(tagged, tmp_path_factory):
     """The paths of copies of the clips, of which a random third hum; and which those are."""
     folder, marked = tmp_path_factory.mktemp("humming"), np.random.default_rng(1).random(120) < 0.35
     rng = np.random.default_rng(2)
-    hum = 0.03 * np.sin(2 * np.pi * 100 * np.arange(8000) / 8000)
     for number, path in enumerate(tagged.paths):
+        hum = 0.03 * np.sin(2 * np.pi * (np.arange(8000) / 80 + rng.random()))
         samples = ew.load(path).samples + marked[number] * rng.uniform(0.5, 1.5) * hum
         wavfile.write(folder / f"{number}.wav", 8000, samples.astype(np.float32))
     return [folder / f"{number}.wav" for number in range(120)], marked

@@ -50,7 +50,7 @@ class TypicalValues:
 
     def most_different(self, contrasts: Sequence[Contrast]) -> list[Contrast]:
         """The few contrasts whose sides differ most. Each of the rest would cost as much again."""
-        if len(contrasts) <= _MOST_CONTRASTS:
+        if len(contrasts) < 2:
             return list(contrasts)
         columns = np.column_stack(
             [np.zeros(len(self._values)), *self.property.columns(self._values).values()]
@@ -131,7 +131,9 @@ def learn_debias(
     sample = [items[at] for rows in members(task.strata(targets)) for at in rows[:_MOST_A_LABEL]]
     remedies = []
     for values in typical_values(properties, sample, source):
-        contrasts = values.most_different(task.contrasts(targets))
+        first, *rest = values.most_different(task.contrasts(targets))
+        # Each further change tells a copy from its original, so it takes a plain difference.
+        contrasts = [first, *(each for each in rest if values.between(each).parts_labels())]
         sided = [(each, side) for each in map(values.between, contrasts) for side in each.labels]
         changes = {side: [*each.possible(side).values()] for each, side in sided}
         remedies.append(Debias(changes, contrasts))
