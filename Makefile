@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.package
 	$(BIN)/earwitness demo
 
+# Two processes fill two cores, so BLAS threads would only spin.
 test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
