@@ -41,7 +41,7 @@ def _of_sweep(result: Audit) -> str:
     if richest is None or richest.swapped.interval[0] <= CLEAR_BELOW:
         return ""
     band = f"{richest.low_hz:,.0f} to {richest.high_hz:,.0f} Hz"
-    return f"Of all octaves, {band} tells it the most: {estimate(richest.swapped)}."
+    return f"It depends most on the octave {band}: {estimate(richest.swapped)}."
 
 
 def _of_findings(result: Audit) -> str:
@@ -68,17 +68,17 @@ def _of_findings(result: Audit) -> str:
     if parts:
         text = f"The model {'; it '.join(parts)}"
     elif clear:
-        text = f"Of the fixed changes, the model is clear on {names(clear)}"
+        text = f"The model is robust to {names(clear)}"
     elif undecided:
-        text = "No fixed change was shown to matter, and none was cleared"
+        text = "No intervention was shown to matter, but robustness was not shown either"
     else:
         return "No intervention changed this audio, so none was tested."
     text += f"{_scope(result)}."
     if failed := [each for each in result.findings if each.failures]:
         text = f"The model fails on some audio under {names(failed)}. {text}"
     if result.unanswered:
-        text += f" It gave no answer for {counted(result.unanswered, 'untouched recording')}."
-    return f"{text} The evidence leaves {names(undecided)} undecided." if undecided else text
+        text += f" It failed on {counted(result.unanswered, 'original recording')}."
+    return f"{text} Inconclusive: {names(undecided)}." if undecided else text
 
 
 def basis(result: Audit) -> str:
@@ -91,33 +91,31 @@ def basis(result: Audit) -> str:
         kind = "tag" if result.task == "multilabel" else "dimension"
         text += f" The audit follows its scores for {counted(result.outputs, kind)}."
     if result.score is None or result.metric is None:
-        return f"{text} With no labels, changed answers alone decide."
+        return f"{text} Without labels, verdicts rest on changed predictions alone."
     if missing := len(result.heard.outputs.missing):
         text += f" The model has no output for {missing} labels, which lowers its score."
     return (
-        f"{text} Untouched, the {METRICS[result.metric]} is {percent(result.score.value)} "
-        f"({span(result.score.interval)}), where chance is {percent(result.chance)}."
+        f"{text} Unchanged, the {METRICS[result.metric]} is {percent(result.score.value)} "
+        f"({span(result.score.interval)}); chance is {percent(result.chance)}."
     )
 
 
 def legend(result: Audit) -> str:
     """What the figures of a finding mean."""
-    shift = "A score shift of 1 means that scores move as far as they differ between recordings."
+    shift = "Score shift: how far scores move, relative to their spread between recordings."
     if result.task == "multiclass":
         return shift
     alone = f", or any one of them by {MOVED_ALONE}" * (result.task != "regression")
-    return (
-        f"{shift} An answer flips where its scores move by {MOVED_TOGETHER} on that scale{alone}."
-    )
+    return f"{shift} A prediction flips if its scores shift by {MOVED_TOGETHER}{alone}."
 
 
 def sentence(finding: Finding, result: Audit) -> str:
     """One finding, with its interval."""
     opening = {
         "relies": f"The model reads the label from {_property(finding)}",
-        "sensitive": "The model is thrown off",
-        "unstable": "The answers are unstable",
-        "inconclusive": "Undecided",
+        "sensitive": "The model is not robust",
+        "unstable": "Predictions are unstable",
+        "inconclusive": "Inconclusive",
         "clear": "No effect, by design" if finding.by_design else "No effect that matters",
         "not-applicable": "Nothing to test",
     }[finding.verdict]
@@ -137,12 +135,12 @@ def evidence(finding: Finding, result: Audit) -> list[str]:
     if finding.failures:
         first = finding.failures[0]
         said.append(
-            f"There was no answer for {counted(len(finding.failures), 'changed recording')}, "
-            "which rules out a clear verdict. They count as flips, and this finding's scores "
-            f"leave them out. The first is {first.path}: {first.reason}"
+            f"The model failed on {counted(len(finding.failures), 'changed recording')}, "
+            "so the verdict cannot be clear. They count as flips and are not scored. "
+            f"The first is {first.path}: {first.reason}"
         )
     if 0 < finding.changed < result.recordings:
-        said.append(f"It found something to change in {counted(finding.changed, 'recording')}.")
+        said.append(f"It changed {counted(finding.changed, 'recording')}.")
     if result.few_groups and (finding.worst_group_drop or 0) > 0:
         said.append(f"The worst group loses {points(finding.worst_group_drop)} points.")
     return said
@@ -151,27 +149,27 @@ def evidence(finding: Finding, result: Audit) -> list[str]:
 def probe_sentence(probe: Probe) -> str:
     text = f"{probe.intervention}: a change that {probe.description} "
     if probe.survives is None:
-        text += f"flips {percent(probe.flipped)} of the answers."
+        text += f"flips {percent(probe.flipped)} of predictions."
     else:
         low, high = (percent(end, 0) for end in probe.survives.interval)
         text += (
-            f"leaves a score of {percent(probe.after)}. Of the lead over chance, "
+            f"leaves a score of {percent(probe.after)}. Of the margin over chance, "
             f"{percent(probe.survives.value, 0)} survives ({low} to {high})."
         )
     failed = counted(len(probe.failures), "recording")
-    return f"{text} There was no answer for {failed}." if probe.failures else text
+    return f"{text} The model failed on {failed}." if probe.failures else text
 
 
 def sham_sentence(result: Audit) -> str:
     sham = result.sham
-    again = f"Heard again with no change, {counted(sham.recordings, 'recording')}"
+    again = f"Repeated with no change, {counted(sham.recordings, 'recording')}"
     if not sham.flipped_without_votes:
-        return f"{again} all got the same answers."
-    text = f"{again} got another answer in {percent(sham.flipped_without_votes)} of cases."
+        return f"{again} got the same predictions."
+    text = f"{again} got another prediction in {percent(sham.flipped_without_votes)} of cases."
     if sham.votes == 1:
         return text
     return (
-        f"{text} The model is random, so each answer here is the mean of {sham.votes} predictions; "
+        f"{text} The model is random, so each prediction here is the mean of {sham.votes} calls; "
         f"those still differ in {percent(sham.flipped)}."
     )
 
@@ -192,7 +190,7 @@ def passing_sentence(result: Audit, fail_on: list[str] | None) -> str:
         if gate.covers(each.intervention, each.tier):
             verdicts.setdefault(each.verdict, []).append(each.intervention)
     found = "; ".join(f"{verdict} on {joined(names)}" for verdict, names in verdicts.items())
-    text = f"The strict audit passes: {found}. It speaks of nothing else; --fail-on widens it."
+    text = f"The strict audit passes: {found}. It covers nothing else; --fail-on adds more."
     if "shortcuts" in gate.words:
         return f"{text} {shortcuts.coverage(result.shortcuts)}"
     relied = [each.property for each in result.shortcuts if each.verdict == "relies"]
@@ -207,7 +205,7 @@ def deep_sentences(result: Audit) -> dict[str, list[str]]:
         richest = max(result.sweep, key=lambda octave: octave.swapped.value)
         said["Band sweep"] = [
             f"Removing {worst.low_hz:,.0f} to {worst.high_hz:,.0f} Hz costs the most, "
-            f"{estimate(worst.removed)}. By the swaps, the model takes the most from "
+            f"{estimate(worst.removed)}. Swapping between labels costs the most at "
             f"{richest.low_hz:,.0f} to {richest.high_hz:,.0f} Hz, {estimate(richest.swapped)}."
         ]
     if search := result.search:
@@ -226,15 +224,15 @@ def deep_sentences(result: Audit) -> dict[str, list[str]]:
         said["Regulated bootstrap"] = [
             f"Over {drawn.draws} draws of a training set, the system scores "
             f"{percent(drawn.all_left_out.value)} on all the recordings left out, and "
-            f"{percent(drawn.unseen_groups.value)} on those of unseen groups. Known groups are "
-            f"worth {estimate(drawn.difference)}."
+            f"{percent(drawn.unseen_groups.value)} on those of unseen groups. Data leakage adds "
+            f"{estimate(drawn.difference)}."
         ]
     if both := result.interaction:
         said["Partition and filter together"] = [
             f"The system scores {percent(both.random)} in random folds and {percent(both.grouped)} "
             f"in grouped ones; without infrasound, {percent(both.random_filtered)} and "
             f"{percent(both.grouped_filtered)}. The interaction is {estimate(both.interaction)}. "
-            "Below zero, the two take away the same points."
+            "Below zero, the two effects overlap."
         ]
     return said
 
@@ -254,14 +252,14 @@ def _effect(finding: Finding, *, random: bool, scores: bool) -> str:
     flips = (
         f"moves its scores for {share} of the recordings"
         if scores
-        else f"flips {share} of the answers"
+        else f"flips {share} of predictions"
     )
     if random:
-        flips += f", {estimate(finding.extra_flips)} more than the sham"
+        flips += f", {estimate(finding.extra_flips)} more than with no change"
     elif finding.verdict == "unstable" or finding.drop is None:
         flips += f" ({span([max(0, end) for end in finding.extra_flips.interval])})"
     elif not finding.flipped:
-        flips = "flips no answer"
+        flips = "flips no prediction"
     if finding.drop is None or finding.interval is None:
         return flips
     cost = f"costs {estimate(Estimate(finding.drop, finding.interval))}"

@@ -16,7 +16,9 @@ def headline(shortcuts: Sequence[Shortcut]) -> str:
     if relied:
         first, others = relied[0], [each.noun for each in (*relied[1:], *used)]
         also = (
-            f" Its answers also follow {joined(others)}, perhaps for that reason." if others else ""
+            f" Its predictions also follow {joined(others)}, perhaps for that reason."
+            if others
+            else ""
         )
         meant = " That is a shortcut unless it is what your labels mean." * first.may_be_content
         read = (
@@ -35,17 +37,17 @@ def headline(shortcuts: Sequence[Shortcut]) -> str:
 def coverage(shortcuts: Sequence[Shortcut]) -> str:
     """What became of the properties that are no shortcut."""
     phrases = {
-        "clear": "answers do not follow {}",
-        "inconclusive": "the evidence leaves {} undecided",
+        "clear": "no reliance on {}",
+        "inconclusive": "inconclusive for {}",
         "alike": "the labels hardly differ in {}",
-        "not-applicable": "{} could not be tested here",
+        "not-applicable": "{} could not be tested",
     }
     kinds: dict[str, dict[str, bool]] = {kind: {} for kind in phrases}
     for each in shortcuts:
         alike = getattr(each.reason, "kind", "") == "auditing.labels_alike"
         kinds.get("alike" if alike else each.verdict, {})[each.property] = each.by_design
     parts = [phrases[kind].format(with_design(names)) for kind, names in kinds.items() if names]
-    return f"Of the recording chain's properties, {'; '.join(parts)}." if parts else ""
+    return f"Shortcut tests: {'; '.join(parts)}." if parts else ""
 
 
 def effect(shortcut: Shortcut) -> str:
@@ -82,18 +84,18 @@ def evidence(shortcut: Shortcut) -> list[str]:
         control = (
             ""
             if shortcut.control is None
-            else f", after taking off the control's {percent(shortcut.control)}"
+            else f", after subtracting the control's {percent(shortcut.control)}"
         )
         other = (
             f"between recordings {_between(shortcut)}" if shortcut.between else "to another label"
         )
         said.append(
-            f"Of {counted(shortcut.recordings, 'answer')}, {percent(shortcut.followed)} "
+            f"Of {counted(shortcut.recordings, 'prediction')}, {percent(shortcut.followed)} "
             f"followed {other} ({span(shortcut.interval)}){control}."
         )
     if (worst := shortcut.worst_label) and worst.recordings >= _WORTH_TELLING:
         said.append(
-            f"The {'side' if shortcut.between else 'label'} that drew the most is {worst.label}. "
+            f"The {'side' if shortcut.between else 'label'} most affected is {worst.label}. "
             f"Of {worst.recordings:,} more, "
             f"{percent(worst.followed)} followed to it ({span(worst.interval)})."
         )
@@ -101,7 +103,7 @@ def evidence(shortcut: Shortcut) -> list[str]:
         said.append(f"{swap_sentence(swap, 'it')}.")
     if shortcut.failures:
         first, count = shortcut.failures[0], counted(len(shortcut.failures), "changed recording")
-        said.append(f"There was no answer for {count}. The first is {first.path}: {first.reason}")
+        said.append(f"The model failed on {count}. The first is {first.path}: {first.reason}")
     return said
 
 
