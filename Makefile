@@ -22,6 +22,8 @@ bench: $(VENV)/.peers
 	$(BIN)/pip install --quiet --no-deps naplib
 	$(BIN)/python benchmarks/speed.py $(or $(STAGES),--chart docs/speed.svg)
 	$(if $(STAGES),,$(BIN)/python benchmarks/waiting.py)
+	$(if $(STAGES),,$(BIN)/python benchmarks/short_clips.py)
+	$(if $(STAGES),,$(BIN)/python benchmarks/many_labels.py labels)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

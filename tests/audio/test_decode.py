@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import earwitness as ew
 from earwitness.audio import packets as frames
 from earwitness.audio import samples as limits
+from earwitness.audio.container import AudioFile
 from earwitness.audio.decode import decode, open_stream
 from earwitness.audio.encode import encode
 from earwitness.runtime.errors import Failure, RecordingError
@@ -347,3 +348,23 @@ def test_spoilt_files_give_finite_audio_or_a_reason(content, seed, cut):
     else:
         assert len(audio.samples) > 0
         assert np.isfinite(audio.samples).all()
+
+
+def hidden_dts(seconds_of_silence):
+    """The frame headers of 16-bit DTS with 5 channels at 44.1 kHz, and noise in the frames."""
+    header = bytes.fromhex("fe7f01807cfcf2ffc062000000000000")
+    frame = header + np.random.default_rng(0).bytes(4096 - len(header))
+    return bytes(4096 * 43 * seconds_of_silence) + frame * 100
+
+
+@pytest.mark.parametrize(
+    "body", [hidden_dts(0), hidden_dts(1), encode(ew.Audio(music(seconds=9), RATE), "mp3")], ids=len
+)
+def test_a_compressed_stream_that_poses_as_pcm_is_found_as_ffmpeg_finds_it(body, tmp_path):
+    path = tmp_path / "surround.wav"
+    path.write_bytes(wav_header(len(body), 44100, channels=2) + body)
+    with av.open(path) as container:
+        expected = container.streams.audio[0].codec_context.codec.canonical_name
+    assert not expected.startswith("pcm")
+    with AudioFile(path, path.name).opened() as stream:
+        assert stream.codec_context.codec.canonical_name == expected

@@ -21,7 +21,7 @@ from earwitness.audio.encode import encode
 
 
 def entries(cache):
-    return {path: path.stat().st_ino for path in cache.glob("*/??/*.npz")}
+    return {path: path.stat().st_ino for path in cache.glob("*/??/[!.]*")}
 
 
 def alive(process):

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import zlib
 
 import numpy as np
 import pytest
@@ -38,7 +39,17 @@ def test_a_pickled_entry_is_not_read():
     key = cache.cache_key("one")
     cache.store(key, {"values": np.zeros(1)})
     [(_, _, path)] = cache.entries()
-    np.savez(path, values=np.array([{}], object))
+    with path.open("wb") as file:
+        np.savez(file, values=np.array([{}], object))
+    assert cache.fetch(key) is None
+
+
+def test_an_entry_that_claims_to_hold_objects_is_not_read():
+    key = cache.cache_key("one")
+    cache.store(key, {"values": np.zeros(1)})
+    [(_, _, path)] = cache.entries()
+    content = path.read_bytes()[:-4].replace(b'"<f8"', b'"|O8"')
+    path.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
     assert cache.fetch(key) is None
 
 
@@ -76,7 +87,24 @@ def test_the_command_clears_entries_and_nothing_else(cli, folder):
     assert (folder / "thesis.txt").read_text() == "mine"
 
 
-def test_an_entry_holds_only_what_was_stored():
-    for stray in ({}, {"allow_pickle": np.array(False)}):  # as NumPy 2.0 once made of an option
-        cache.store("ab" * 20, {"row": np.ones(2), **stray})
-        assert list(cache.fetch("ab" * 20)) == ["row"]
+def test_arrays_of_every_kind_come_back_as_they_were():
+    table = np.arange(12, dtype=np.float32).reshape(3, 4)
+    stored = {
+        "columns first": table.T,
+        "strided": table[::2, 1::2],
+        "text": np.array("Dvořák"),
+        "no text": np.array(""),
+        "nothing": np.zeros((0, 3)),
+        "number": np.array(7),
+        "truth": table > 4,
+        "records": np.array([(1, 2.5)], [("count", "i2"), ("value", ">f8")]),
+    }
+    cache.store("ab" * 20, stored)
+    found = cache.fetch("ab" * 20)
+    assert list(found) == list(stored)
+    for name, array in found.items():
+        np.testing.assert_array_equal(array, stored[name], strict=True)
+        assert array.flags.writeable and array.flags.aligned
+    assert np.isfortran(found["columns first"])
+    cache.store("cd" * 20, {})
+    assert cache.fetch("cd" * 20) == {}

@@ -27,6 +27,8 @@ _WHITELISTS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 # For these FFmpeg guesses the length from the first frames' bit rate.
 _GUESSED_LENGTH = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3", "mpeg", "mpegts"}
 _UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
+_HEAD_BYTES = 1 << 15
+_DTS_SYNCS = tuple(map(bytes.fromhex, ["7ffe8001", "fe7f0180", "1fffe800", "ff1f00e8"]))
 _LARGEST_OGG_PAGE = 65_307
 _START_OF_OGG = b"OggS\0\2" + bytes(8)
 _END_OF_OGG = 4
@@ -61,6 +63,8 @@ class AudioFile:
         """The audio stream. FFmpeg gets an open file, and may open no other."""
         with ExitStack() as stack:
             file = stack.enter_context(self._binary())
+            if _is_plain_wav(file):
+                options |= {"max_probe_packets": "1"}
             try:
                 with watchdog():
                     container = av.open(file, "r", container_options=options | _WHITELISTS)
@@ -76,7 +80,7 @@ class AudioFile:
 
     def details(self) -> Details:
         with self.opened() as stream:
-            return _details(stream, self.name)
+            return stream_details(stream, self.name)
 
     def stamp(self) -> tuple[Any, ...]:
         """What tells this state of a file on disk from any other."""
@@ -122,7 +126,19 @@ class AudioFile:
             raise RecordingError(self.name, "it is not a possible file name") from error
 
 
-def _details(stream: Any, name: str) -> Details:
+def _is_plain_wav(file: BinaryIO) -> bool:
+    """Whether it is a WAV file that hides no DTS stream in its samples, as a surround CD does.
+
+    FFmpeg's own search for one takes ten times as long as decoding a short clip.
+    """
+    head = file.read(12)
+    head = file.read(_HEAD_BYTES) if head[8:] == b"WAVE" else b""
+    file.seek(0)
+    starts_later = len(head) == _HEAD_BYTES and head.endswith(bytes(_HEAD_BYTES // 2))
+    return bool(head) and not starts_later and not any(sync in head for sync in _DTS_SYNCS)
+
+
+def stream_details(stream: Any, name: str) -> Details:
     """Read the header, and refuse a format that is past the limits."""
     codec, container = stream.codec_context, stream.container
     if not codec.sample_rate or not codec.channels:

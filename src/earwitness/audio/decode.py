@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.audio import samples
-from earwitness.audio.container import AudioFile, Details
+from earwitness.audio.container import AudioFile, Details, stream_details
 from earwitness.audio.mixing import downmix
 from earwitness.audio.packets import Packets, Progress, as_chunks, decoded_packets, lasts_beyond
 from earwitness.audio.seeking import seek
@@ -98,16 +99,34 @@ def _decoder(path: StrPath, start: float | None, end: float | None) -> _Decoder:
 class _Decoder:
     """One segment of one file: its samples from `first` up to `stop`."""
 
-    def __init__(self, file: AudioFile, start: float = 0, end: float | None = None) -> None:
+    def __init__(
+        self, file: AudioFile, start: float = 0, end: float | None = None, *, keep_open: bool = True
+    ) -> None:
         self.file, self.start, self.end = file, start, end
         self._whole = _whole_file(file, file.stamp()) if start or end else None
-        header = self._whole.details if self._whole else file.details()
+        self._unread: list[tuple[ExitStack, Any]] = []
+        header = self._whole.details if self._whole else self._header(keep_open=keep_open)
         self.details: Details = replace(header, warnings=[])
         self.rate = self.details.sample_rate
         self.first, self.stop = round(self.start * self.rate), sys.maxsize
         if self.end is not None:
             self.stop = max(round(self.end * self.rate), self.first + 1)
         self.max_seconds = samples.max_seconds(self.rate, self.details.channels)
+
+    def _header(self, *, keep_open: bool) -> Details:
+        """Opening costs as much as decoding a short clip, so the first pass goes on from here."""
+        with ExitStack() as stack:
+            stream = stack.enter_context(self.file.opened())
+            details = stream_details(stream, self.file.name)
+            if keep_open:
+                self._unread.append((stack.pop_all(), stream))
+        return details
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        stack, stream = self._unread.pop() if self._unread else (ExitStack(), None)
+        with stack:
+            yield stream or stack.enter_context(self.file.opened())
 
     def stream(self, *, mono: bool) -> FileStream:
         def chunks() -> Iterator[np.ndarray]:
@@ -182,7 +201,7 @@ class _Decoder:
             if packets is not None:
                 yield packets
                 return
-        with self.file.opened() as stream:
+        with self._opened() as stream:
             chained = stream.container.format.name == "ogg"
             yield decoded_packets(stream, progress)
         # FFmpeg gives up where a link changes the format.
@@ -214,4 +233,4 @@ class _Decoder:
 @functools.lru_cache(maxsize=4096)
 def _whole_file(file: AudioFile, stamp: tuple[Any, ...]) -> _Decoder:
     """Kept so that a file's segments share its header and its full scale."""
-    return _Decoder(file)
+    return _Decoder(file, keep_open=False)

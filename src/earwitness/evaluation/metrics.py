@@ -92,17 +92,16 @@ class ScoredItems:
 
     def by_label(self) -> tuple[tuple[LabelScore, ...], np.ndarray]:
         """Each label's figures, and the confusion matrix, with a row for each true label."""
-        from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
-
         names = sorted({*self.targets, *self.answers} - {None})
         numbers = {name: number for number, name in enumerate([*names, None])}
         pair = [[numbers[name] for name in side] for side in (self.targets, self.answers)]
-        *shares, counts = precision_recall_fscore_support(
-            *pair, labels=range(len(names)), average=None, zero_division=np.nan
-        )
-        rows = zip(names, counts.astype(int).tolist(), *np.array(shares).tolist(), strict=True)
-        confusion = confusion_matrix(*pair, labels=range(len(numbers)))[:-1, :-1]
-        return tuple(LabelScore(*row) for row in rows), confusion
+        confusion = np.zeros((len(numbers), len(numbers)), int)
+        np.add.at(confusion, tuple(pair), 1)
+        right, given, true = confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1)
+        with np.errstate(invalid="ignore"):
+            shares = np.array([right / given, right / true, 2 * right / (given + true)])
+        rows = zip(names, true[:-1].tolist(), *shares[:, :-1].tolist(), strict=True)
+        return tuple(LabelScore(*row) for row in rows), confusion[:-1, :-1]
 
 
 def score(

@@ -1,6 +1,6 @@
 """The one cache: arrays on disk, found by a hash of everything that they depend on.
 
-Entries are .npz files, whose checksums reveal damage, and are never unpickled. The cache only
+An entry is one file, which appears whole or not at all, so processes need no lock. The cache only
 saves time: where it cannot be read or written, the work is done again.
 """
 
@@ -16,12 +16,14 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from earwitness.runtime.array_files import read_arrays, write_arrays
 from earwitness.runtime.errors import RecordingError, UsageError, WriteError
 from earwitness.runtime.files import StrPath, replacing
 
 Arrays = dict[str, np.ndarray]
 
 DEFAULT_LIMIT_GB = 10.0
+_REHASHED_BYTES = 1 << 18  # a smaller file is hashed in less time than an entry takes to write
 
 
 def cache_folder() -> Path:
@@ -59,10 +61,9 @@ def is_cached(key: str) -> bool:
 def fetch(key: str) -> Arrays | None:
     path = _entry(key)
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as entry:
-            # On NumPy 2.0 and 2.1, Earwitness 0.1 stored a stray array of this name.
-            arrays = {name: entry[name] for name in entry if name != "allow_pickle"}
-    except Exception:  # damage surfaces as many kinds of error, and all mean "compute again"
+        with path.open("rb") as file:
+            arrays = read_arrays(file)
+    except OSError, ValueError:
         return None
     with suppress(OSError):
         os.utime(path)  # the entries used longest ago leave first
@@ -71,7 +72,7 @@ def fetch(key: str) -> Arrays | None:
 
 def store(key: str, arrays: Arrays) -> None:
     with suppress(WriteError), replacing(_entry(key)) as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+        write_arrays(file, arrays)
     # Walking the cache is slow, so do it about once for each fiftieth of the limit that is
     # written. The key serves as the dice, which needs no state shared between processes.
     size = 4096 + sum(np.asarray(array).nbytes for array in arrays.values())
@@ -103,7 +104,8 @@ def _hash(seen: tuple[str, int, int, int]) -> str:
         with Path(seen[0]).open("rb") as file:
             return {"hash": np.array(hashlib.file_digest(file, "sha256").hexdigest())}
 
-    return str(cached(cache_key("content", seen), read)["hash"])
+    small = seen[1] < _REHASHED_BYTES
+    return str((read() if small else cached(cache_key("content", seen), read))["hash"])
 
 
 def entries() -> list[tuple[float, int, Path]]:
@@ -130,4 +132,4 @@ def shrink(target_bytes: int) -> None:
 
 def _entry(key: str) -> Path:
     # A folder of our own, as EARWITNESS_CACHE may name one that holds other things.
-    return cache_folder() / "earwitness-entries" / key[:2] / f"{key}.npz"
+    return Path(f"{cache_folder()}/earwitness-entries/{key[:2]}/{key}")
