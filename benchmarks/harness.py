@@ -27,9 +27,6 @@ class Stage:
     ours: Callable[[int], object]
     peer_name: str
     peer: Callable[[int], object]
-    must: float | None = None
-    goal: float | None = None
-    floor: Callable[[int], object] | None = None  # only the unavoidable FFTs and products
     rounds: int = 5
     warm_up: Callable[[], object] | None = None  # a cheaper one than a whole call of each side
     note: str = ""
@@ -86,8 +83,7 @@ def measure(stage):
     """Median CPU seconds of each side, which take turns so that both meet the same machine."""
     for number in range(stage.rounds + 1):
         clip(number)
-    sides = {"ours": stage.ours, "peer": stage.peer, "floor": stage.floor}
-    sides = {name: side for name, side in sides.items() if side}
+    sides = {"ours": stage.ours, "peer": stage.peer}
     if stage.warm_up:
         stage.warm_up()
     else:
@@ -102,4 +98,4 @@ def measure(stage):
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
-    return {"floor": None, **medians, "peak_mb": peak_bytes / 1e6}
+    return {**medians, "peak_mb": peak_bytes / 1e6}

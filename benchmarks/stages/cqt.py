@@ -1,7 +1,6 @@
 """The constant-Q spectrogram: 512 bins at 64 an octave."""
 
 import numpy as np
-import scipy.fft
 from harness import Stage, clip, remembered
 
 import earwitness as ew
@@ -15,13 +14,6 @@ def stages():
         settings = {"fmin": lowest, "n_bins": 512, "bins_per_octave": 64, "hop_length": 512}
         return np.abs(librosa.cqt(clip(number).samples, sr=22050, **settings))
 
-    bands = np.zeros((32, 1350), np.complex64)
-
-    def floor(number):
-        scipy.fft.rfft(clip(number).samples, 1350 * 512)
-        for _ in range(512 // len(bands)):
-            scipy.fft.ifft(bands, overwrite_x=True)
-
     def ours(number):
         return ew.extract(clip(number), "cqt")
 
@@ -29,4 +21,4 @@ def stages():
         remembered("librosa.core.constantq.__vqt_filter_fft"),
         remembered("librosa.filters.wavelet_lengths"),
     ):
-        yield Stage("cqt", ours, "librosa.cqt", peer, must=8, goal=20, floor=floor, rounds=9)
+        yield Stage("cqt", ours, "librosa.cqt", peer, rounds=9)

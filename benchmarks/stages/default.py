@@ -1,7 +1,6 @@
 """From a file to its default features, beside librosa's usual three descriptors."""
 
 import numpy as np
-import scipy.fft
 from harness import Stage, clip_path, remembered
 
 import earwitness as ew
@@ -20,21 +19,9 @@ def stages():
             librosa.feature.spectral_contrast(S=magnitudes),
         )
 
-    bands, peaks = np.zeros((270, 1350), np.complex64), np.ones((270, 323), np.float32)
-
-    def floor(number):
-        """Decoding, the constant-Q transform, and the products of peaks with peaks."""
-        samples = ew.load(clip_path(number)).samples
-        scipy.fft.rfft(samples[: len(samples) // 512 * 512].reshape(-1, 512))
-        scipy.fft.ifft(bands, overwrite_x=True)
-        for _ in range(3):
-            peaks @ peaks.T
-
     def ours(number):
         return ew.extract(clip_path(number))
 
     peer_name = "librosa: load, MFCC, chroma, contrast"
     with remembered("librosa.filters.mel"), remembered("librosa.filters.chroma"):
-        yield Stage(
-            "file to default", ours, peer_name, peer, must=1, goal=3, floor=floor, rounds=15
-        )
+        yield Stage("file to default", ours, peer_name, peer, rounds=15)

@@ -31,19 +31,11 @@ def stages():
             frames.T, K=ATOMS, batchsize=BATCH_SIZE, iter=steps, **options
         ).T
 
-    def floor(number):
-        atoms, usage = frames[:ATOMS], np.ones((ATOMS, ATOMS), np.float32)
-        for _ in range(STEPS):
-            atoms @ atoms.T, frames[-BATCH_SIZE:] @ atoms.T, usage @ atoms
-
     stage = Stage(
         "dictionary, 51,200 frames",
         ours=ours,
         peer_name="SPAMS trainDL",
         peer=peer,
-        must=3,
-        goal=8,
-        floor=floor,
         rounds=1,
         warm_up=lambda: (ours(0, steps=1), peer(0, steps=1)),
     )

@@ -15,7 +15,7 @@ def stages():
     extractor = AutoFeatureExtractor.from_pretrained(NAME)
     features = ew.join_features(f"hf:{NAME}")  # found and loaded once, as in a run
 
-    for seconds, must, goal in [(2, 12, 20), (30, 1.3, 2)]:
+    for seconds in (2, 30):
 
         def samples(number, seconds=seconds):
             whole = clip(number)
@@ -31,4 +31,4 @@ def stages():
             return ew.extract(samples(number), features)
 
         peer_name = "transformers: feature extractor and encoder"
-        yield Stage(f"whisper-base, {seconds} s", ours, peer_name, peer, must=must, goal=goal)
+        yield Stage(f"whisper-base, {seconds} s", ours, peer_name, peer)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from harness import Stage, clip
-from stages.ratescale import floor_of
 
 import earwitness as ew
 from earwitness.features.modulation import gabor
@@ -63,8 +62,5 @@ def stages():
         lambda number: bank.of(spectrograms[number]),
         "OpenCV, separable",
         peer,
-        must=5,
-        goal=15,
-        floor=floor_of(bank, spectrograms[0]),
         rounds=ROUNDS,
     )

@@ -68,8 +68,8 @@ def stage(name, transforms, **options):
 def stages():
     with tempfile.TemporaryDirectory() as folder:
         transforms = peers(folder)
-        yield stage(f"{len(transforms)} interventions", transforms, goal=3)
+        yield stage(f"{len(transforms)} interventions", transforms)
         # Stretching is most of the peer's time, and would hide the rest.
         rest = {name: each for name, each in transforms.items() if name not in ("tempo", "pitch")}
         note = "The peer's high-pass and low-pass are Butterworth filters, far gentler than ours."
-        yield stage("the same without tempo and pitch", rest, goal=3, note=note)
+        yield stage("the same without tempo and pitch", rest, note=note)

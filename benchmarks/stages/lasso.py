@@ -33,9 +33,6 @@ def stages():
         ours=lambda number: ew.sparse_encode(clips[number], atoms, penalty=penalty),
         peer_name="SPAMS lasso",
         peer=peer,
-        must=6,
-        goal=15,
-        floor=lambda number: clips[number] @ atoms.T,
         rounds=ROUNDS,
         note="All frames of log-cqt-ratescale. Both sides have the dictionary's Gram matrix.",
     )

@@ -1,40 +1,15 @@
 """Rate-scale filters on a constant-Q spectrogram that both sides are given."""
 
 import math
-from unittest import mock
 
 import numpy as np
 import scipy.fft
 from harness import Stage, clip
 
 import earwitness as ew
-from earwitness.features.modulation import separable
 from earwitness.features.names import feature_set
 
 ROUNDS = 7
-
-
-def floor_of(bank, values):
-    """The products and transforms that the bank makes for `values`, done by BLAS and SciPy."""
-    averages = separable.Filtering.averages
-    with mock.patch.object(separable.Filtering, "averages", autospec=True) as spy:
-        spy.side_effect = averages
-        bank.of(values)
-    size = spy.call_args.args[0].size
-    spectra, out = np.ones((values.shape[1], size), np.float32), np.empty((32, size), np.float32)
-    batch = np.zeros(32 * size, np.complex64)
-
-    def floor(number):
-        scipy.fft.rfft(spectra)
-        for (_, tiles, temporals), options in spy.call_args_list:
-            rows = 32 if options.get("mirror", True) else 16
-            for tile in tiles:
-                np.matmul(tile.weights.reshape(-1, 32).T, spectra[: len(tile.weights)], out=out)
-                for temporal in temporals:
-                    signals = batch[: rows * size // temporal.stride].reshape(rows, -1)
-                    scipy.fft.ifft(signals, overwrite_x=True)
-
-    return floor
 
 
 def coarse_scale(bank, scale):
@@ -79,8 +54,5 @@ def stages():
         lambda number: bank.of(spectrograms[number]),
         "SciPy, separable FFT",
         peer,
-        must=15,
-        goal=40,
-        floor=floor_of(bank, spectrograms[0]),
         rounds=ROUNDS,
     )

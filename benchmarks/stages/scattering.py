@@ -1,10 +1,5 @@
 """Set c beside the faster of Kymatio's two front ends."""
 
-import collections
-import functools
-
-import numpy as np
-import scipy.fft
 from harness import Stage, clip, fastest
 
 import earwitness as ew
@@ -37,38 +32,16 @@ def kymatio():
     return name, fronts[name], len(fronts[name](0))
 
 
-def fourier_floor(engine):
-    """The FFTs that any route through the spectrum needs, at the envelopes' own rates."""
-    counts = collections.Counter(
-        (len(path), min(round(-np.log2(engine.banks[len(path) - 1].bandwidths[path[-1]])) - 2, 12))
-        for path in engine.paths[1:]
-    )
-    work = [functools.partial(scipy.fft.rfft, np.ones(2**19, np.float32))]
-    for (order, level), count in counts.items():
-        shape = (count, 2**19 >> level)
-        work.append(functools.partial(scipy.fft.ifft, np.ones(shape, np.complex64)))
-        if order == 1:
-            work.append(functools.partial(scipy.fft.rfft, np.ones(shape, np.float32)))
-    return lambda number: [transform().shape for transform in work]
-
-
 def stages():
     def ours(number):
         return ew.extract(ew.Audio(samples(number), 22050), "scattering-c")
 
     front, peer, their_paths = kymatio()
-    engine = feature_set("scattering-c").engine
-    our_paths = len(engine.paths)
+    our_paths = feature_set("scattering-c").engine.n_paths
     yield Stage(
         "scattering-c",
         ours,
         f"Kymatio ({front})",
         peer,
-        must=100,
-        goal=200,
-        floor=fourier_floor(engine),
-        note=(
-            f"Kymatio computes {their_paths:,} paths and set c has {our_paths}. The floor is that "
-            "of a route through FFTs; ours filters in time, and so can lie below it."
-        ),
+        note=f"Kymatio computes {their_paths:,} paths and set c has {our_paths}.",
     )

@@ -56,20 +56,11 @@ def stages():
                     fit_svc(part, train, cost, SEARCH_TOLERANCE).predict(tested)
         fit_svc(kernel(among, chosen["gamma"]), rows, chosen["C"], FINAL_TOLERANCE)
 
-    def floor(number):
-        training = frames(rows, 8)
-        training @ training.T
-        for train, held in sides:
-            frames(held) @ frames(train, 8).T
-
     yield Stage(
         "SVM search and fit on scattering-c",
         ours=lambda number: learner.fit(examples),
         peer_name="scikit-learn SVC, precomputed kernel",
         peer=peer,
-        must=10,
-        goal=25,
-        floor=floor,
         rounds=3,
         note=f"{CLIPS} clips, {len(chosen['search'])} settings and {len(sides)} folds.",
     )

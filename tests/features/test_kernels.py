@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy import signal, special
 
 import earwitness as ew
+from earwitness.features.default import kernels as default
 from earwitness.features.modulation import auditory, constant_q, separable
 from earwitness.features.scattering import kernels as scattering
-from earwitness.kernels.fourier import CELL, LANES, column_spectra, plan
+from earwitness.kernels.fourier import CELL, LANES, plan
 
 
 def noise(*shape, seed=0):
@@ -93,9 +94,10 @@ def test_resonators_carry_their_state_from_run_to_run(saturate):
     model = auditory.Auditory(low_hz=2000, bins_per_octave=12)
     direct, numerators, denominators = model.sections()
     samples, table, runs = 5 * noise(3 * 50), model._table(), []
+    groups = len(table) // auditory._GROUP
     for run in samples.reshape(3, -1):
-        hair = np.zeros((auditory._RUN, 2 * LANES), np.float32)
-        for group in range(2):
+        hair = np.zeros((auditory._RUN, groups * LANES), np.float32)
+        for group in range(groups):
             at, first = group * auditory._GROUP, group * LANES
             auditory._resonate(run, table, at, saturate, hair.ravel(), first)
         runs.append(hair[: len(run), : len(direct)])
@@ -107,31 +109,21 @@ def test_resonators_carry_their_state_from_run_to_run(saturate):
     assert_close(np.concatenate(runs).T, special.expit(y / 0.1) - 0.5 if saturate else y, 2e-4)
 
 
-@given(st.integers(1, 20), st.integers(1, 30), st.integers(0, 9))
-def test_project(indices, bins, first_bin):
-    spectra, weights = noise(indices, 2, first_bin + bins), noise(bins, 2, LANES, seed=1)
-    found = np.empty((indices, 2, 2, LANES), np.float32)
-    separable._project(spectra, weights, first_bin, found.ravel())
-    assert_close(found, np.einsum("kcb,bwp->kwcp", spectra[..., first_bin:], weights))
-
-
-@given(st.integers(2, 30), st.sampled_from([1, 2, 3, 8]), st.integers(1, 3))
-def test_accumulate(outputs, stride, subbands):
-    size, shares = outputs * stride, np.abs(noise(subbands, LANES))
-    values, response = noise(size, CELL), noise(size, 2, seed=1).view(np.complex64)[:, 0]
-    tail, levels = noise(size, 2, seed=2).view(np.complex64)[:, 0], noise(2, 2, LANES)
-    temporal = separable.temporal_filter(response, stride, tail)
-    spectra = column_spectra(values, size)[..., :CELL].reshape(-1, 2, 2, LANES)
-    found = np.zeros((2, 1 + subbands, outputs), np.float32)
-    filters = temporal.gains, temporal.first_index, levels.ravel(), temporal.tail
-    points, batch = spectra.swapaxes(1, 2).ravel(), np.empty(outputs * CELL, np.float32)
-    separable._accumulate(points, *filters, *plan(outputs), shares, 1, batch, found)
-    for direction, i in enumerate((1j, -1j)):
-        spectrum = np.fft.fft(values[:, :LANES] + i * values[:, LANES:], axis=0)
-        filtered = np.fft.ifft(spectrum * np.fft.fft(response)[:, None], axis=0)
-        filtered += np.outer(tail, levels[0, 0] + i * levels[1, 0])
-        expected = np.pad(shares @ np.abs(filtered[::stride]).T, ((1, 0), (0, 0)))
-        assert_close(found[direction], expected, 2e-4)
+@given(st.integers(1, 30), st.sampled_from([1, 2, 3, 8]), st.integers(1, 40), st.integers(1, 3))
+def test_separable_filters(outputs, stride, points, subbands):
+    size, bins, owners = outputs * stride, points + 5, np.arange(points) * subbands // points
+    owners = np.unique(owners, return_inverse=True)[1]
+    values, means = noise(size, bins), noise(bins, seed=1)
+    weights = np.triu(noise(points, 2 * bins, seed=2).view(np.complex64))
+    response, tail = noise(2, 2 * size, seed=3).view(np.complex64)
+    temporal = separable.temporal_filter(response, stride).with_tail(tail[::stride])
+    filtering = separable.Filtering(values, means, size, range(0, size, stride))
+    found = filtering.averages([separable.spectral_filter(weights, owners)], [temporal])
+    for direction, across in enumerate((weights.T, weights.T.conj())):
+        spectrum = np.fft.fft(values @ across, axis=0) * np.fft.fft(response)[:, None]
+        sizes = np.abs(np.fft.ifft(spectrum, axis=0) + np.outer(tail, means @ across))[::stride]
+        expected = [sizes[:, owners == band].mean(axis=1) for band in np.unique(owners)]
+        assert_close(found[:, direction, 0, 0], np.transpose(expected), 2e-4)
 
 
 @given(st.integers(1, 12), st.integers(0, 30), st.integers(1, 5), st.integers(1, 8))
@@ -140,8 +132,35 @@ def test_interpolation_is_cubic_and_circular(size, first, step, stride):
     for place in (first + step * np.arange(7)) / stride:
         near = values.take(int(place) + np.arange(-1, 3), axis=1, mode="wrap")
         expected.append(np.polyval(np.polyfit(np.arange(-1, 3), near.T, 3), place % 1))
-    found = separable._interpolated(values, first, step, 7, stride)
-    np.testing.assert_allclose(found.T, np.maximum(expected, 0), atol=1e-5)
+    order = np.arange(size)[::-1].copy()
+    found = separable._interpolated(values.T[order], order, first, step, 7, stride)
+    np.testing.assert_allclose(found, np.maximum(expected, 0), atol=1e-5)
+
+
+@given(st.integers(4, 30), st.integers(1, 12))
+def test_pooled_power(frames, semitones):
+    magnitudes, weights = 2 * noise(frames, 3 * semitones), np.abs(noise(3 * semitones))
+    thirds, products = default.pooled_power(magnitudes, weights, 0.5, 4)
+    power = (magnitudes**2 * weights).T
+    assert_close(thirds, power.reshape(semitones, 3, -1).mean(axis=1))
+    roots = np.maximum(power[:, : frames // 4 * 4] + 0.5, 1) ** 0.5
+    assert_close(products, roots.reshape(len(roots), -1, 4).prod(axis=2))
+
+
+@given(st.integers(2, 30), st.integers(1, 40), st.integers(1, 6))
+def test_less_local_mean(count, frames, reach):
+    rows = noise(count, frames)
+    means = [rows[max(row - reach, 0) : row + reach + 1].mean(axis=0) for row in range(count)]
+    assert_close(default.less_local_mean(rows, reach), rows - means)
+
+
+@given(st.integers(3, 90), st.integers(1, 9), st.integers(-30, 2), st.integers(0, 1))
+def test_shifted_products(count, frames, lowest, lag):
+    rows, starts = noise(count, frames), np.array([0, count // 3])
+    products = np.pad(rows[:, : frames - lag] @ rows[:, lag:].T, ((0, 0), (30, 70)))
+    diagonals = [products[k, 30 + k + lowest :][: default.MOST_SHIFTS] for k in range(count)]
+    found = default.shifted_products(rows, starts, lowest, lag)
+    assert_close(found, np.add.reduceat(diagonals, starts))
 
 
 @pytest.mark.parametrize("length", [1, 5000, 70_001])

@@ -7,6 +7,7 @@ from earwitness.kernels import fourier
 
 @given(st.integers(1, 400))
 @example(4 * 4 * 2 * 3 * 5 * 7)
+@example(2 * 389)
 def test_inverse_dft_agrees_with_numpy(size):
     batch = np.random.default_rng(size).normal(size=(size, 2, fourier.LANES)).astype(np.float32)
     expected = np.fft.ifft(batch[:, 0] + 1j * batch[:, 1].astype(float), axis=0, norm="forward")

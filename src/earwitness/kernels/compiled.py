@@ -27,6 +27,11 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return numba.njit(function, **options)
 
 
+# For a function that makes no array. Numba then counts no references to those that it is given,
+# which, where it fails to prune the counting, costs more than an inner loop's arithmetic.
+inner_kernel = kernel(_nrt=False)
+
+
 class _Notice(event.Listener):
     """Say once why the first call is slow."""
 

@@ -1,8 +1,8 @@
-"""Fourier transforms of 16 signals at once, one in each lane of the processor's vectors.
+"""Fourier transforms of several signals at once, one in each lane of the processor's vectors.
 
 The spectrograms and banks need thousands of short transforms between steps that are as cheap. A
 transform that compiled code can call keeps each batch in the cache from first step to last.
-A batch is flat: for each sample, 16 real parts and then 16 imaginary parts.
+A batch is flat: for each sample, a vector of real parts and then one of imaginary parts.
 """
 
 import functools
@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earwitness.kernels.compiled import kernel
-from earwitness.kernels.simd import aligned, broadcaster, loader, store
+from earwitness.kernels.compiled import inner_kernel, kernel
+from earwitness.kernels.simd import AVX_512, aligned, broadcaster, loader, store, transposer
 
-LANES = 16
+LANES = 16 if AVX_512 else 8  # one register, as a butterfly needs a dozen vectors at once
 CELL = 2 * LANES  # floats for one sample of a batch
 
-load, broadcast = loader(LANES), broadcaster(LANES)
+load, broadcast, transpose = loader(LANES), broadcaster(LANES), transposer(LANES)
+
+_CACHED = 384  # samples of a batch that the first cache holds
 
 
 class Plan(NamedTuple):
@@ -42,19 +44,20 @@ def plan(size: int) -> Plan:
     return Plan(np.array(radices, int), roots, places)
 
 
-def column_spectra(rows: np.ndarray, size: int) -> np.ndarray:
+def column_spectra(rows: np.ndarray, size: int, *, spare: int = 0) -> np.ndarray:
     """The half spectrum of each real column, with zeros appended to make `size` rows.
 
-    The result is `(size // 2 + 1, 2, columns)`, with real parts first. Columns beyond the last
-    may be added, and are to be ignored.
+    The result is `(size // 2 + 1 + spare, 2, columns)`, with real parts first and zeros in the
+    spare rows. Columns beyond the last may be added, and are to be ignored.
     """
     if rows.shape[1] < LANES:
         rows = np.pad(rows, ((0, 0), (0, LANES - rows.shape[1])))
     # An odd number of cache lines in a row keeps a column from crowding one set of the cache.
-    width = LANES * (-(-rows.shape[1] // LANES) | 1)
-    spectra = aligned((size // 2 + 1) * 2 * width).reshape(-1, 2, width)
+    width, count = 16 * (-(-rows.shape[1] // 16) | 1), size // 2 + 1
+    spectra = aligned((count + spare) * 2 * width).reshape(-1, 2, width)
+    spectra[count:] = 0
     _column_spectra(
-        np.require(rows, np.float32, ["C", "W"]), *plan(size), aligned(size * CELL), spectra
+        np.require(rows, np.float32, ["C", "W"]), *plan(size), aligned(size * CELL), spectra[:count]
     )
     return spectra
 
@@ -93,21 +96,43 @@ def _column_spectra(
 def inverse_dft(batch: np.ndarray, radices: np.ndarray, roots: np.ndarray) -> None:
     """The unscaled inverse DFT, in place, by decimation in frequency."""
     size = length = len(roots) // 2
-    spare = np.empty(radices[-1] * CELL if len(radices) else 0, np.float32)
-    for radix in radices:
-        part, repeats = length // radix, size // length
-        for start in range(0, size, length):
-            for j in range(part):
-                at, gap, turn = (start + j) * CELL, part * CELL, j * repeats
-                if radix == 4:
-                    _radix_4(batch, at, gap, roots, turn)
-                elif radix == 3:
-                    _radix_3(batch, at, gap, roots, turn)
-                elif radix == 2:
-                    _radix_2(batch, at, gap, roots, turn)
-                else:
-                    _radix_any(batch, at, gap, roots, turn, radix, spare)
-        length = part
+    done, spare = 0, np.empty(radices[-1] * CELL if len(radices) else 0, np.float32)
+    while length > _CACHED:
+        _stage(batch, 0, size, length, radices[done], roots, spare)
+        length, done = length // radices[done], done + 1
+    # The parts are now independent, and each is finished while it is in the cache.
+    for start in range(0, size, length):
+        rest = length
+        for stage in range(done, len(radices)):
+            _stage(batch, start, start + length, rest, radices[stage], roots, spare)
+            rest //= radices[stage]
+
+
+@inner_kernel
+def _stage(
+    batch: np.ndarray,
+    start: int,
+    stop: int,
+    length: int,
+    radix: int,
+    roots: np.ndarray,
+    spare: np.ndarray,
+) -> None:
+    """Split each run of `length` samples into `radix` shorter problems."""
+    part, repeats = length // radix, len(roots) // 2 // length
+    at, gap, j = start * CELL, part * CELL, 0
+    for _ in range((stop - start) // radix):
+        if radix == 4:
+            _radix_4(batch, at, gap, roots, j * repeats)
+        elif radix == 3:
+            _radix_3(batch, at, gap, roots, j * repeats)
+        elif radix == 2:
+            _radix_2(batch, at, gap, roots, j * repeats)
+        else:
+            _radix_any(batch, at, gap, roots, j * repeats, radix, spare)
+        at, j = at + CELL, j + 1
+        if j == part:
+            at, j = at + (radix - 1) * gap, 0
 
 
 @kernel(inline="always")
@@ -182,6 +207,8 @@ def _radix_any(
 def _store_twiddled(
     batch: np.ndarray, at: int, real: np.ndarray, imag: np.ndarray, roots: np.ndarray, turn: int
 ) -> None:
-    cos, sin = broadcast(roots[np.uintp(2 * turn)]), broadcast(roots[np.uintp(2 * turn + 1)])
-    store(batch, at, real * cos - imag * sin)
-    store(batch, at + LANES, real * sin + imag * cos)
+    if turn:  # never in the last stage
+        cos, sin = broadcast(roots[np.uintp(2 * turn)]), broadcast(roots[np.uintp(2 * turn + 1)])
+        real, imag = real * cos - imag * sin, real * sin + imag * cos
+    store(batch, at, real)
+    store(batch, at + LANES, imag)

@@ -96,18 +96,45 @@ def transposer(width: int) -> Any:
                 builder.load(address, align=4, typ=_llvm_type(width))
                 for address in addresses(arrays[0], *arguments[1:3])
             ]
-            # Interleaving the two halves of the rows, log2(width) times over, transposes them.
-            zipped = np.arange(2 * width).reshape(2, width).T.reshape(2, width).tolist()
-            masks = [ir.VectorType(ir.IntType(32), width)(half) for half in zipped]
-            for _ in range(width.bit_length() - 1):
-                pairs = zip(rows, rows[width // 2 :], strict=False)
-                rows = [builder.shuffle_vector(*pair, mask) for pair in pairs for mask in masks]
+            rows = _transposed(builder, rows)
             for row, address in zip(rows, addresses(arrays[3], *arguments[4:]), strict=True):
                 builder.store(row, address, align=4)
 
         return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
 
     return transpose
+
+
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Shuffles are cheapest within fours of lanes, so transpose those first, then move them."""
+    width = len(rows)
+    lanes = np.arange(width)
+
+    def mixed(first: Any, second: Any, *masks: np.ndarray) -> list[Any]:
+        return [builder.shuffle_vector(first, second, _mask(mask)) for mask in masks]
+
+    zipped = lanes // 4 * 4 + lanes % 4 // 2 + lanes % 2 * width
+    for _ in range(2):
+        pairs = [(rows[i], rows[i + 2]) for i in range(width) if not i & 2]
+        rows = [row for pair in pairs for row in mixed(*pair, zipped, zipped + 2)]
+    for power in range(2, width.bit_length() - 1):
+        gap = 1 << power
+        low = np.where(lanes & gap, lanes - gap + width, lanes)
+        for i in lanes[lanes & gap == 0]:
+            rows[i], rows[i + gap] = mixed(rows[i], rows[i + gap], low, low + gap)
+    return rows
+
+
+def _mask(lanes: np.ndarray) -> Any:
+    return ir.VectorType(ir.IntType(32), len(lanes))(lanes.tolist())
+
+
+@intrinsic
+def flip(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.shuffle_vector(*arguments, *arguments, _mask(np.arange(values.width)[::-1]))
+
+    return values(values), emit
 
 
 @intrinsic

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earwitness.audio.arrays import joined
-from earwitness.audio.level import amplitude, rms, with_rms
+from earwitness.audio.arrays import fix_length, joined
+from earwitness.audio.level import amplitude, rms
 from earwitness.audio.signal import Audio, Stream
+from earwitness.features.default.kernels import pooled_power
 from earwitness.features.modulation.constant_q import ConstantQ
 from earwitness.features.trimming import audible_part
 
@@ -40,6 +41,15 @@ class Clip:
     def semitone_hz(self) -> np.ndarray:
         return constant_q(self.high_hz).frequencies[1::3]
 
+    @functools.cached_property
+    def semitone_levels(self) -> np.ndarray:
+        return log_magnitude(self.semitone_power)
+
+    @functools.cached_property
+    def third_levels(self) -> np.ndarray:
+        """In bands of a minor third."""
+        return log_magnitude(band_means(self.semitone_power, 3))
+
 
 def preprocess(
     samples: np.ndarray, *, floor_db: float, high_hz: float, least_rms: float = 0
@@ -47,24 +57,29 @@ def preprocess(
     """The floor lies `floor_db` under the excerpt's level, or under `least_rms` if that is more."""
     audio = audible_part(Audio.unchecked(samples, SAMPLE_RATE))
     level = rms(audio)
-    audio = with_rms(audio, amplitude(-floor_db) * (level / least_rms if level < least_rms else 1))
-    if len(audio.samples) < _SHORTEST:
-        audio = audio.with_samples(np.pad(audio.samples, (0, _SHORTEST - len(audio.samples))))
+    samples = audio.samples  # a filter's output, which nobody else holds
+    samples *= amplitude(-floor_db) / max(level, least_rms) if level else 1
+    if len(samples) < _SHORTEST:
+        samples = fix_length(samples, _SHORTEST)
 
     transform = constant_q(high_hz)
-    power = joined(list(transform.frames(Stream.of(audio))))
-    power *= power
-    power *= (1 / (_FLOOR_POWER_A_HZ * transform.frequencies)).astype(np.float32)
-    semitones = (power[:, 0::3] + power[:, 1::3] + power[:, 2::3]) / np.float32(3)
-    whole = power[: len(power) // _SLOW_STEP * _SLOW_STEP]
-    slow = log_magnitude(whole).reshape(-1, _SLOW_STEP, BINS).mean(axis=1)
-    return Clip(audio.samples, level, high_hz, np.ascontiguousarray(semitones.T), slow.T)
+    magnitudes = joined(list(transform.frames(Stream.of(audio.with_samples(samples)))))
+    weights = (1 / (_FLOOR_POWER_A_HZ * transform.frequencies)).astype(np.float32)
+    # The mean of `log_magnitude` over some frames takes only one logarithm, of their product.
+    semitones, products = pooled_power(magnitudes, weights, 1 - _DEAD_ZONE, _SLOW_STEP)
+    slow = np.log(products, order="C") / _SLOW_STEP
+    return Clip(samples, level, high_hz, np.ascontiguousarray(semitones), slow)
 
 
 @functools.lru_cache(maxsize=8)
 def constant_q(high_hz: float, bins_per_octave: int = OCTAVE_BINS) -> ConstantQ:
     low_hz = high_hz / 2 ** (BINS / OCTAVE_BINS)
     return ConstantQ(low_hz=low_hz, high_hz=high_hz, bins_per_octave=bins_per_octave)
+
+
+def band_means(rows: np.ndarray, size: int) -> np.ndarray:
+    """The mean of every `size` neighbouring rows."""
+    return np.full(size, 1 / size, np.float32) @ rows.reshape(len(rows) // size, size, -1)
 
 
 def log_magnitude(power: np.ndarray) -> np.ndarray:

@@ -7,22 +7,24 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft
 
+from earwitness.audio.arrays import fix_length
+from earwitness.features.default.kernels import less_local_mean, shifted_products
 from earwitness.features.default.preprocessing import (
     BINS,
     FRAME_RATE,
     OCTAVE_BINS,
     SAMPLE_RATE,
     Clip,
+    band_means,
     constant_q,
     log_magnitude,
 )
 from earwitness.features.mfcc import mel_filters
 from earwitness.features.modulation.ratescale import RateScale
-from earwitness.features.scattering.engine import SCALE
+from earwitness.features.scattering.engine import SCALE, Scattering
 from earwitness.features.scattering.sets import TimeScattering
 
 
@@ -41,7 +43,7 @@ Block = list[Statistic]  # a learner gives each block a weight of its own
 
 
 def centred(rows: np.ndarray) -> np.ndarray:
-    return rows - rows.mean(axis=1, keepdims=True)
+    return rows - rows.sum(axis=1, keepdims=True) / rows.shape[1]
 
 
 def root_mean_squares(rows: np.ndarray) -> np.ndarray:
@@ -67,17 +69,19 @@ def log_covariance(rows: np.ndarray, least: float) -> np.ndarray:
     """
     values, vectors = np.linalg.eigh(lagged_products(rows).astype(np.float64))
     logarithm = vectors * np.log1p(np.maximum(values, 0) / least) @ vectors.T
-    return logarithm[np.tri(len(values), dtype=bool)]
+    return logarithm[_lower_triangle(len(values), 0)]
 
 
-def band_means(rows: np.ndarray, size: int) -> np.ndarray:
-    """The mean of every `size` neighbouring rows."""
-    return np.full(size, 1 / size, np.float32) @ rows.reshape(len(rows) // size, size, -1)
+@functools.cache
+def _lower_triangle(size: int, diagonal: int) -> np.ndarray:
+    return np.tri(size, k=diagonal, dtype=bool)
 
 
 def positive_diff(rows: np.ndarray) -> np.ndarray:
     """How much each value rose since the frame before."""
-    return np.maximum(np.diff(rows, prepend=rows[:, :1]), 0)
+    rises = np.zeros_like(rows)
+    np.subtract(rows[:, 1:], rows[:, :-1], out=rises[:, 1:])
+    return np.maximum(rises, 0, out=rises)
 
 
 _SCATTERING = TimeScattering(
@@ -91,34 +95,39 @@ _LEAST_DEPTH = 0.03
 def texture(clip: Clip) -> list[Block]:
     """How the energy in each band is modulated, by scattering and by rate-scale filters."""
     bank, dims = _rate_scale(clip.high_hz)
-    strengths = bank.of(log_magnitude(clip.semitone_power).T)
+    strengths = bank.of(clip.semitone_levels.T)
     axes = dims["frequency_hz"], dims["rate_hz"], dims["scale_cpo"]
     return [
         [_scattering(clip)],
         [Statistic("rate-scale mean", np.log1p(strengths.mean(axis=0) / 0.003), *axes)],
-        [Statistic("rate-scale deviation", np.log1p(strengths / 0.01).std(axis=0), *axes)],
+        [Statistic("rate-scale deviation", np.log(1 + strengths / 0.01).std(axis=0), *axes)],
     ]
 
 
 def _scattering(clip: Clip) -> Statistic:
     """The second order over the first: how deeply each band beats at each rate."""
-    engine, dims = _SCATTERING.engine, _second_order_dims()
+    engine, dims = _scattering_up_to(clip.high_hz)
     middle = clip.samples[max(len(clip.samples) - _SCATTERED_SAMPLES, 0) // 2 :]
     middle = middle[:_SCATTERED_SAMPLES]
-    averages = engine.averages(np.pad(middle, (0, -len(middle) % engine.hop))) / SCALE
-    first, second = np.split(averages[1:], [engine.n_bands])
-    floors = np.sqrt(np.sqrt(np.pi) * engine.banks[0].sigmas[: engine.n_bands, None])
-    depths = second.mean(axis=1) / np.hypot(first, floors).mean(axis=1)[engine.parents - 1]
-    hz = dims["frequency_hz"]
-    kept = (clip.semitone_hz[0] < hz) & (hz < clip.high_hz)
+    averages = engine.averages(fix_length(middle, len(middle) + -len(middle) % engine.hop)) / SCALE
+    first, second = averages[1 : 1 + engine.n_bands], averages[1 + engine.n_bands :]
+    floors = np.sqrt(np.sqrt(np.pi) * engine.banks[0].sigmas[engine.bands, None])
+    depths = second.sum(axis=1) / np.hypot(first, floors).sum(axis=1)[engine.parents - 1]
     values = np.log(np.maximum(depths, _LEAST_DEPTH))
-    return Statistic("scattering", values[kept], hz[kept], dims["rate_hz"][kept])
+    return Statistic("scattering", values, dims["frequency_hz"], dims["rate_hz"])
 
 
-@functools.cache
-def _second_order_dims() -> np.ndarray:
-    dims = _SCATTERING.dims
-    return dims[dims["order"] == 2]
+@functools.lru_cache(maxsize=4)
+def _scattering_up_to(high_hz: float) -> tuple[Scattering, np.ndarray]:
+    """The transform on just the bands that are heard, and the dims of its second order."""
+    whole, dims = _SCATTERING.engine, _SCATTERING.dims
+    hz = dims["frequency_hz"]
+    heard = (constant_q(high_hz).frequencies[1] < hz) & (hz < high_hz)
+    bands = np.flatnonzero(heard[dims["order"] == 1])
+    engine = Scattering(
+        whole.banks, hop_level=whole.hop_level, bands=range(bands[0], bands[-1] + 1)
+    )
+    return engine, dims[heard & (dims["order"] == 2)]
 
 
 @functools.lru_cache(maxsize=4)
@@ -138,6 +147,7 @@ _REGISTERS = np.array([0, 54, 126, 198])  # the first bin of each
 _CHORDS, _STEPS = range(1, 61), range(-24, 25)  # intervals, in bins
 _LAGS = (1, 2, 3, 4, 6, 8, 12)  # frames of 93 ms
 _MAJOR_KEY = np.array([1, -1, 0.5, -1, 0.7, 0.5, -1, 1, -1, 0.5, -1, 0.3])
+_SPREAD = sum(np.roll(np.eye(OCTAVE_BINS, dtype="f4"), by, 0) / 2 ** abs(by) for by in (-1, 0, 1))
 _FROM_TONIC = (np.arange(12)[:, None] + np.arange(12)) % 12
 
 
@@ -146,7 +156,7 @@ def harmony(clip: Clip) -> list[Block]:
 
     It all rests on the peaks of the spectrum, and a transposition changes little of it.
     """
-    contrast = _contrast_matrix() @ clip.fine_levels
+    contrast = less_local_mean(clip.fine_levels, _NEIGHBOURS)
     peaks = np.maximum(contrast, 0)
     octave_hz = clip.semitone_hz[12::12]
     hz = clip.semitone_hz[12 + _REGISTERS // 3, None]
@@ -164,11 +174,9 @@ def harmony(clip: Clip) -> list[Block]:
 
 def _intervals(peaks: np.ndarray, shifts: range, *, lag: int = 0) -> np.ndarray:
     """For each register, how often a peak comes with another, each of `shifts` bins higher."""
-    padded = np.pad(lagged_products(peaks, lag), ((0, 0), (OCTAVE_BINS, shifts.stop)))
-    windows = sliding_window_view(padded[:, OCTAVE_BINS + shifts.start :], len(shifts), axis=1)
-    together = np.add.reduceat(np.diagonal(windows).T, _REGISTERS)
-    energies = np.add.reduceat(np.vecdot(peaks, peaks), _REGISTERS) / peaks.shape[1]
-    return together / (energies[:, None] + 0.01)
+    together = shifted_products(peaks, _REGISTERS, shifts.start, lag)[:, : len(shifts)]
+    energies = np.add.reduceat(np.vecdot(peaks, peaks), _REGISTERS)
+    return together / (energies[:, None] + 0.01 * peaks.shape[1])
 
 
 def _sustain(contrast: np.ndarray) -> np.ndarray:
@@ -186,8 +194,7 @@ def _tuning(peaks: np.ndarray) -> np.ndarray:
 
 def _in_key(peaks: np.ndarray) -> np.ndarray:
     """The mean and covariance of the twelve pitch classes, counted from the likeliest tonic."""
-    fine = np.square(_octaves(peaks)[:5]).sum(axis=0)
-    fine += 0.5 * (np.roll(fine, 1, axis=0) + np.roll(fine, -1, axis=0))
+    fine = _SPREAD @ np.square(_octaves(peaks)[:5]).sum(axis=0)
     classes = max((fine[third::3] for third in range(3)), key=np.sum)
     classes = classes / (classes.mean(axis=0) + 0.01)
     means = classes.mean(axis=1)
@@ -200,35 +207,28 @@ def _octaves(rows: np.ndarray) -> np.ndarray:
     return rows[BINS % OCTAVE_BINS :].reshape(BINS // OCTAVE_BINS, OCTAVE_BINS, -1)
 
 
-@functools.cache
-def _contrast_matrix() -> np.ndarray:
-    """The matrix that takes from each bin the mean of the bins around it."""
-    near = np.abs(np.arange(BINS) - np.arange(BINS)[:, None]) <= _NEIGHBOURS
-    return (np.eye(BINS) - near / near.sum(axis=1, keepdims=True)).astype(np.float32)
-
-
 _SPANS = (1, 3, 7, 15, 41)  # frames
 _LAG_SECONDS = np.arange(round(8 * FRAME_RATE)) / FRAME_RATE
 _OCTAVE_SECONDS = 2.0 ** np.arange(-3, 3)  # where each octave of lags starts
+_OCTAVE_STARTS = np.searchsorted(_LAG_SECONDS, _OCTAVE_SECONDS)
+_OCTAVE_LAGS = np.diff(_OCTAVE_STARTS, append=len(_LAG_SECONDS))
 _FIRST_LAG = 3  # shorter lags only repeat the onset itself
 
 
 def rhythm(clip: Clip) -> list[Block]:
     """How six broad bands swell and dip, together or in turn, and how regularly."""
     hz = clip.semitone_hz[7::15]
-    changes = _level_changes(band_means(log_magnitude(band_means(clip.semitone_power, 3)), 5))
+    changes = _level_changes(band_means(clip.third_levels, 5))
     swells_and_dips = standardised(np.maximum(np.concatenate([changes, -changes]), 0), 0.01)
-    repeats = _autocorrelation(
-        centred(band_means(positive_diff(log_magnitude(clip.semitone_power)), 15))
-    )
-    octaves = np.split(repeats, np.searchsorted(_LAG_SECONDS, _OCTAVE_SECONDS), axis=1)[1:]
-    extremes = [[pool(lags, axis=1) for lags in octaves] for pool in (np.max, np.min, np.std)]
+    repeats = _autocorrelation(centred(band_means(positive_diff(clip.semitone_levels), 15)))
     metre = np.abs(band_means(repeats, 2)[:, _FIRST_LAG:] @ _scale_transform())
     return [
         [Statistic("interplay", log_covariance(swells_and_dips, 0.03))],
         [Statistic("dynamics", _moments(changes).reshape(-1, len(hz)), hz)],
         [
-            Statistic("pulse", np.array(extremes), hz, 1 / (np.sqrt(2) * _OCTAVE_SECONDS[:, None])),
+            Statistic(
+                "pulse", _by_octave(repeats), hz, 1 / (np.sqrt(2) * _OCTAVE_SECONDS[:, None])
+            ),
             Statistic("metre", metre, clip.semitone_hz[15::30, None]),
         ],
     ]
@@ -261,6 +261,16 @@ def _autocorrelation(onsets: np.ndarray) -> np.ndarray:
     return repeats / (repeats[:, :1] + 1e-4 * onsets.shape[1])
 
 
+def _by_octave(repeats: np.ndarray) -> np.ndarray:
+    """The largest, the least and the deviation in each octave of lags, with the bands last."""
+    lags = repeats.T.astype(float)
+    means, squares = (
+        np.add.reduceat(each, _OCTAVE_STARTS) / _OCTAVE_LAGS[:, None] for each in (lags, lags**2)
+    )
+    extremes = [pool.reduceat(lags, _OCTAVE_STARTS) for pool in (np.maximum, np.minimum)]
+    return np.array([*extremes, np.sqrt(np.maximum(squares - means**2, 0))])
+
+
 @functools.cache
 def _scale_transform() -> np.ndarray:
     """Its magnitudes ignore a change of tempo (Holzapfel and Stylianou, IEEE TASLP, 2011)."""
@@ -281,7 +291,7 @@ def timbre(clip: Clip) -> list[Block]:
     """The shape of the spectrum, how it varies, and for a short sound in what order."""
     mel_power = _mel_weights(clip.high_hz) @ clip.semitone_power
     cepstra = _COSINES @ log_magnitude(mel_power)
-    ranked = np.sort(log_magnitude(band_means(clip.semitone_power, 3)), axis=1)
+    ranked = np.sort(clip.third_levels, axis=1)
     quantiles = ranked[:, (_QUANTILES * ranked.shape[1]).astype(int)]
     fade = np.interp(cepstra.shape[1] / FRAME_RATE, _ORDER_SECONDS, (1, 0))
     return [
@@ -298,7 +308,7 @@ def _leads(cepstra: np.ndarray) -> np.ndarray:
     """For each pair of coefficients, how much more the first leads the second than it follows."""
     shapes = standardised(cepstra, 0.05)
     lagged = np.array([lagged_products(shapes, lag) for lag in _LEAD_LAGS])
-    return (lagged - lagged.mT)[:, np.tri(len(shapes), k=-1, dtype=bool)]
+    return (lagged - lagged.mT)[:, _lower_triangle(len(shapes), -1)]
 
 
 def _course(cepstra: np.ndarray, mel_power: np.ndarray) -> np.ndarray:

@@ -30,9 +30,9 @@ _MEMBRANE_SECONDS = 0.0005
 _INTEGRATION_SECONDS = 0.008
 
 _MAX_CHANNELS = 512
-_RUN = 64  # samples that 16 filters run through before the next 16 take their turn
+_RUN = 64  # samples that a vector of filters runs through before the next takes its turn
 
-# The table holds, for each 16 filters, a vector of each coefficient and of each state.
+# The table holds, for each vector of filters, a vector of each coefficient and of each state.
 _FEEDBACK1, _FEEDBACK2, _FORWARD0, _FORWARD1, _DELAYED1, _DELAYED2 = range(0, 18 * LANES, 3 * LANES)
 _THROUGH, _MEMBRANE, _INTEGRAL, _GROUP = range(18 * LANES, 22 * LANES, LANES)
 
@@ -163,7 +163,7 @@ def _cochlea(
 def _resonate(
     run: np.ndarray, table: np.ndarray, at: int, saturate: bool, hair: np.ndarray, first: int
 ) -> None:
-    """16 cochlear filters and their hair cells, with all their numbers in registers."""
+    """A vector of cochlear filters and their hair cells, with all their numbers in registers."""
     width, through = len(hair) // _RUN, load(table, at + _THROUGH)
     a1, b1, c1 = _sections(table, at + _FEEDBACK1)
     a2, b2, c2 = _sections(table, at + _FEEDBACK2)

@@ -1,5 +1,6 @@
 """What every bank of modulation filters is: filters, subbands, and a way through long audio."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ class Bank(ABC):
     def __post_init__(self) -> None:
         check_series(self, "subband_edges_hz", 0, 96000, fewest=0)
 
-    @property
+    @functools.cached_property
     def subbands(self) -> list[slice]:
         hz = self.spectrogram.frequencies
         edges = [0, *np.searchsorted(hz, self.subband_edges_hz).tolist(), len(hz)]
@@ -76,11 +77,11 @@ class Bank(ABC):
             room = len(block.rows) + reach - min(block.before, block.after)
             points = grid * next_fast_size(math.ceil(room / grid))
             wanted = range(block.before, block.before + block.length, self.frame_step)
-            filtering = Filtering(block.rows, means, points, wanted, len(self.subbands))
+            filtering = Filtering(block.rows, means, points, wanted)
             # Which frame of the recording each point of the transform stands for.
             middle = len(block.rows) // 2
-            places = np.roll(circular_lags(points), middle) + middle + block.start - block.before
-            yield self._filtered(filtering, places, total_frames).reshape(-1, len(wanted)).T
+            places = circular_lags(points, middle) + middle + block.start - block.before
+            yield self._filtered(filtering, places, total_frames).reshape(len(wanted), -1)
 
     def _length_and_means(self, source: Source) -> tuple[int, np.ndarray]:
         """The number of frames and each bin's mean. A bank that needs neither reads nothing."""
@@ -111,7 +112,7 @@ class Bank(ABC):
 
     @abstractmethod
     def _filtered(self, filtering: Filtering, places: np.ndarray, total_frames: int) -> np.ndarray:
-        """The averages, with the axes of `dims` first and the frames last."""
+        """The averages, with the frames first and then the axes of `dims`."""
 
 
 def check_series(owner: Any, name: str, low: float, high: float, *, fewest: int = 1) -> None:

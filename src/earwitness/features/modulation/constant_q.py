@@ -20,15 +20,14 @@ from earwitness.kernels.fourier import (
     load,
     next_fast_size,
     plan,
+    transpose,
 )
-from earwitness.kernels.simd import aligned, minimum, sqrt, store, transposer
+from earwitness.kernels.simd import aligned, flip, minimum, sqrt, store
 from earwitness.runtime.errors import UsageError
 
 _REACH = 5.0  # deviations of a Gaussian that count, in frequency
 _COUNTING = np.arange(LANES, dtype=np.float32)
 _MAX_WINDOW_CELLS = 1 << 23  # frames under the longest window, times bins
-
-_transpose = transposer(LANES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +52,7 @@ class ConstantQ(OctaveSpectrogram):
                 "Raise low_hz or hop, or lower bins_per_octave."
             )
 
-    @property
+    @functools.cached_property
     def frequencies(self) -> np.ndarray:
         return self._edges[1:]
 
@@ -75,10 +74,8 @@ class ConstantQ(OctaveSpectrogram):
         spectrum = self._spectrum(samples, size, int(centres[-1] + _REACH * widths[-1]) // size + 1)
         folded, batch = aligned(CELL * (size + LANES)), aligned(CELL * (size + LANES))
         magnitudes = np.empty((len(places), len(centres)), np.float32)
-        for start in range(0, len(centres), LANES):
-            some = slice(start, start + LANES)
-            _fold_gaussians(spectrum, centres[some], widths[some], size, 1 / points, folded)
-            _envelopes(folded, *plan(size)[:2], places, batch, start, magnitudes)
+        scratch = folded, batch
+        _bands(spectrum, centres, widths, 1 / points, *plan(size)[:2], places, *scratch, magnitudes)
         return magnitudes
 
     def _spectrum(self, samples: np.ndarray, size: int, rounds: int) -> np.ndarray:
@@ -87,15 +84,16 @@ class ConstantQ(OctaveSpectrogram):
         With the samples in rows of one hop, it is a DFT down the columns, a turn of each value,
         and a DFT along the rows.
         """
-        rows = np.zeros((-(-len(samples) // self.hop), self.hop), np.float32)
+        rows = np.empty((-(-len(samples) // self.hop), self.hop), np.float32)
+        rows[-1] = 0
         rows.ravel()[: len(samples)] = samples
         coarse, fine = _twiddles(size, self.hop)
-        spectrum = aligned(rounds * 2 * len(fine) * LANES).reshape(rounds, 2, -1)
+        spectrum = aligned(rounds * 2 * (size // LANES + 1) * LANES).reshape(rounds, 2, -1)
         columns, batch = column_spectra(rows, size), aligned((self.hop + 2 * LANES) * CELL)
         _along_rows(columns, size, coarse, fine, *plan(self.hop), batch, spectrum)
         return spectrum
 
-    @property
+    @functools.cached_property
     def _deviations(self) -> np.ndarray:
         """Of each bin's window, in samples."""
         quality = 1 / (2 ** (1 / self.bins_per_octave) - 1)
@@ -108,9 +106,10 @@ class ConstantQ(OctaveSpectrogram):
 
 @functools.lru_cache(maxsize=32)
 def _twiddles(size: int, hop: int) -> tuple[np.ndarray, np.ndarray]:
-    """exp(2πi · row · column / points) in two factors: for every 16th column, and for the rest."""
-    rows = np.arange(-(-size // LANES) * LANES).reshape(-1, 1, LANES) * (2 * np.pi / (size * hop))
-    angles = [rows * columns[:, None] for columns in (np.arange(0, hop, LANES), np.arange(LANES))]
+    """exp(2πi · row · column / points) in two factors: for vectors of columns, and the rest."""
+    rows = np.arange((size // 2 // LANES + 1) * LANES).reshape(-1, 1, LANES)
+    turns = rows * (2 * np.pi / (size * hop))
+    angles = [turns * columns[:, None] for columns in (np.arange(0, hop, LANES), np.arange(LANES))]
     coarse, fine = (np.stack([np.cos(each), np.sin(each)], axis=2) for each in angles)
     return coarse.astype(np.float32), fine.astype(np.float32)
 
@@ -127,23 +126,27 @@ def _along_rows(
     batch: np.ndarray,
     spectrum: np.ndarray,
 ) -> None:
-    """Finish the long DFT. It works on conjugates, so that the inverse transform can serve."""
+    """Finish the long DFT. It works on conjugates, so that the inverse transform can serve.
+
+    The samples are real, so the later half of the rows mirrors the earlier.
+    """
     hop, across, width = len(places), columns.shape[2], spectrum.shape[2]
-    square = len(batch) - LANES * CELL  # room to gather 16 rows in, before they become lanes
+    square = len(batch) - LANES * CELL  # room to gather rows in, before they become lanes
     for group in range(len(fine)):
+        first = group * LANES
         for j in range(0, hop, LANES):
             for lane in range(LANES):
-                row = min(group * LANES + lane, size - 1)
+                row = min(first + lane, size - 1)
                 mirrored = row >= len(columns)
                 at, to = (size - row if mirrored else row) * 2 * across + j, square + lane * CELL
                 store(batch, to, load(columns, at))
                 store(batch, to + LANES, load(columns, at + across) * broadcast(2 * mirrored - 1))
             for part in range(0, CELL, LANES):
-                _transpose(batch, square + part, CELL, batch, j * CELL + part, CELL)
+                transpose(batch, square + part, CELL, batch, j * CELL + part, CELL)
         for j in range(hop):
             big, small = (
                 (group * coarse.shape[1] + j // LANES) * CELL,
-                (group * LANES + j % LANES) * CELL,
+                (first + j % LANES) * CELL,
             )
             a, b = load(coarse, big), load(coarse, big + LANES)
             c, d = load(fine, small), load(fine, small + LANES)
@@ -153,9 +156,33 @@ def _along_rows(
             store(batch, j * CELL + LANES, x * sin + y * cos)
         inverse_dft(batch, radices, roots)
         for turn in range(len(spectrum)):
-            at, to = places[turn % hop], 2 * turn * width + group * LANES
+            at, to = places[turn % hop], 2 * turn * width + first
             store(spectrum, to, load(batch, at))
             store(spectrum, to + width, broadcast(0) - load(batch, at + LANES))
+            if first + LANES <= size:
+                at, to = places[hop - 1 - turn % hop], 2 * turn * width + size - first - (LANES - 1)
+                store(spectrum, to, flip(load(batch, at)))
+                store(spectrum, to + width, flip(load(batch, at + LANES)))
+
+
+@kernel
+def _bands(
+    spectrum: np.ndarray,
+    centres: np.ndarray,
+    widths: np.ndarray,
+    gain: float,
+    radices: np.ndarray,
+    roots: np.ndarray,
+    places: np.ndarray,
+    folded: np.ndarray,
+    batch: np.ndarray,
+    magnitudes: np.ndarray,
+) -> None:
+    """Each bin's envelope, from the spectrum under its Gaussian."""
+    for start in range(0, len(centres), LANES):
+        some = slice(start, start + LANES)
+        _fold_gaussians(spectrum, centres[some], widths[some], len(roots) // 2, gain, folded)
+        _envelopes(folded, radices, roots, places, batch, start, magnitudes)
 
 
 @kernel
@@ -208,12 +235,12 @@ def _envelopes(
     first_bin: int,
     magnitudes: np.ndarray,
 ) -> None:
-    """Transform 16 folded spectra, and write their magnitudes at the wanted places."""
+    """Transform a batch of folded spectra, and write their magnitudes at the wanted places."""
     size, bins = len(roots) // 2, magnitudes.shape[1]
     row = size + LANES
     for k in range(0, size, LANES):
         for part in range(0, CELL, LANES):
-            _transpose(folded, part * row + k, row, batch, k * CELL + part, CELL)
+            transpose(folded, part * row + k, row, batch, k * CELL + part, CELL)
     inverse_dft(batch, radices, roots)
     for t in range(len(places)):
         x, y = load(batch, places[t]), load(batch, places[t] + LANES)

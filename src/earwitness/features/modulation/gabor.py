@@ -14,11 +14,11 @@ from earwitness.features.base import make_dims
 from earwitness.features.modulation.bank import Bank, check_series
 from earwitness.features.modulation.separable import (
     Filtering,
+    SpectralFilter,
     TemporalFilter,
-    Tile,
     circular_lags,
-    cut_tiles,
     sample_points,
+    spectral_filter,
     stride_for,
     temporal_filter,
 )
@@ -69,26 +69,28 @@ class Gabor(Bank):
             # An orientation and 180° less it are mirror images in time.
             pairs = {}
             for angle in {min(angle, 180 - angle) for angle in self.orientations_deg}:
-                temporal = self._temporal(wavelength, angle, filtering.size)
+                temporal = _temporal(wavelength, angle, filtering.size, self.frame_step)
                 mirror = angle != 90 and 180 - angle in self.orientations_deg
-                tiles = _tiles(self, wavelength, angle)
-                (pairs[angle],) = filtering.averages(tiles, [temporal], mirror=mirror)
-            contours += [pairs[min(a, 180 - a)][int(a > 90)] for a in self.orientations_deg]
-        return np.array(contours)
+                spectral = _spectral(self, wavelength, angle)
+                pairs[angle] = filtering.averages([spectral], [temporal], mirror=mirror)
+            contours += [pairs[min(a, 180 - a)][:, int(a > 90)] for a in self.orientations_deg]
+        return np.stack(contours, axis=1)
 
-    def _temporal(self, wavelength: float, angle: float, size: int) -> TemporalFilter:
-        response = _wave(circular_lags(size), wavelength, math.cos(math.radians(angle)))
-        return temporal_filter(response, stride_for(_TIME_SPACING * wavelength, self.frame_step))
+
+@functools.lru_cache(maxsize=64)
+def _temporal(wavelength: float, angle: float, size: int, frame_step: int) -> TemporalFilter:
+    response = _wave(circular_lags(size), wavelength, math.cos(math.radians(angle)))
+    return temporal_filter(response, stride_for(_TIME_SPACING * wavelength, frame_step))
 
 
 @functools.lru_cache(maxsize=256)
-def _tiles(bank: Gabor, wavelength: float, angle: float) -> list[Tile]:
+def _spectral(bank: Gabor, wavelength: float, angle: float) -> SpectralFilter:
     positions, subbands = sample_points(bank.subbands, _BIN_SPACING * wavelength)
     weights = np.zeros((len(positions), bank.subbands[-1].stop), np.complex64)
     for index, band in enumerate(bank.subbands):
         lags = positions[subbands == index, None] - np.arange(band.start, band.stop)
         weights[subbands == index, band] = _wave(lags, wavelength, math.sin(math.radians(angle)))
-    return cut_tiles(weights, subbands)
+    return spectral_filter(weights, subbands)
 
 
 def _wave(lags: np.ndarray, wavelength: float, share: float) -> np.ndarray:

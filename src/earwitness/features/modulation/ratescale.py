@@ -15,11 +15,11 @@ from earwitness.features.base import make_dims
 from earwitness.features.modulation.bank import MAX_FILTERS, Bank, check_series
 from earwitness.features.modulation.separable import (
     Filtering,
+    SpectralFilter,
     TemporalFilter,
-    Tile,
     circular_lags,
-    cut_tiles,
     sample_points,
+    spectral_filter,
     stride_for,
     temporal_filter,
 )
@@ -155,41 +155,49 @@ class RateScale(Bank):
     def _temporal(self, rate_hz: float, places: np.ndarray, total_frames: int) -> TemporalFilter:
         # The tail changes slowly and scales with the recording, so a long one borrows a shorter's.
         halvings = ((total_frames - 1) // _MAX_TAIL_FRAMES).bit_length()
-        near, tail = _response(self, rate_hz, -(-total_frames >> halvings))
-        lags = circular_lags(len(places))
-        response = near.take(lags, mode="wrap") * (np.abs(lags) < len(near) // 2)
+        frames, frame_rate = -(-total_frames >> halvings), self.spectrogram.frame_rate
+        half = _power_of_two(max(frames, 512, 2 * math.ceil(frame_rate / rate_hz)))
         # A clip that ends within two cycles is all onset, which is too steep to interpolate.
-        steady = total_frames * rate_hz > 2 * self.spectrogram.frame_rate
+        steady = total_frames * rate_hz > 2 * frame_rate
         stride = self._stride(rate_hz) if steady else self.frame_step
-        return temporal_filter(response, stride, tail.take(places >> halvings, mode="wrap"))
+        near, sums = _rate_filter(self, rate_hz, half, len(places), stride)
+        places = places[::stride] >> halvings
+        return near.with_tail(sums[places % len(sums)] - sums[(places - frames) % len(sums)])
 
     def _filtered(self, filtering: Filtering, places: np.ndarray, total_frames: int) -> np.ndarray:
         temporals = [self._temporal(rate, places, total_frames) for rate in self.rates_hz]
-        averages = np.array([list(filtering.averages(tiles, temporals)) for tiles in _tiles(self)])
-        return averages.transpose(2, 1, 0, 3, 4)[::-1]
+        return filtering.averages(_scale_filters(self), temporals)[:, ::-1]
+
+
+@functools.lru_cache(maxsize=4 * MAX_FILTERS)
+def _rate_filter(
+    bank: RateScale, rate_hz: float, half: int, size: int, stride: int
+) -> tuple[TemporalFilter, np.ndarray]:
+    """The near part of `_response` as a filter for blocks of `size` frames, and the other part."""
+    near, sums = _response(bank, rate_hz, half)
+    lags = circular_lags(size)
+    return temporal_filter(near.take(lags, mode="wrap") * (np.abs(lags) < half), stride), sums
 
 
 @functools.lru_cache(maxsize=MAX_FILTERS)
-def _response(bank: RateScale, rate_hz: float, frames: int) -> tuple[np.ndarray, np.ndarray]:
-    """A rate filter for a recording of so many frames, in two parts. Both are circular.
+def _response(bank: RateScale, rate_hz: float, half: int) -> tuple[np.ndarray, np.ndarray]:
+    """A rate filter for a recording of up to `half` frames, in two parts. Both are circular.
 
     A one-sided filter has faint tails that never end, which no block could hold. So the first
     part is its impulse response faded out at its reach. The rest answers little but the
-    recording's mean, and the second part is that answer for a mean of 1.
+    recording's mean. The second part is its running sum: its answer to a step.
     """
-    half = _power_of_two(max(frames, 512, 2 * math.ceil(bank.spectrogram.frame_rate / rate_hz)))
     whole = scipy.fft.ifft(bank.rate_gains(rate_hz, half), 2 * half)
     fade = _fade(circular_lags(2 * half) / bank._reach)
     near = whole * fade
     if not bank.open_ends:
         near -= near.sum() * fade / fade.sum()  # fading must not let a constant through
-    tail = scipy.fft.ifft(scipy.fft.fft(whole - near) * scipy.fft.fft(np.ones(frames), 2 * half))
-    return near.astype(np.complex64), tail.astype(np.complex64)
+    return near.astype(np.complex64), np.cumsum(whole - near).astype(np.complex64)
 
 
 @functools.lru_cache(maxsize=16)
-def _tiles(bank: RateScale) -> list[list[Tile]]:
-    tiles = []
+def _scale_filters(bank: RateScale) -> list[SpectralFilter]:
+    filters = []
     for scale in bank.scales_cpo:
         # A subband holds many cycles of a fine scale, whose errors then average out.
         cycles = min(scale, math.sqrt(scale * _FINE_SCALE))
@@ -197,8 +205,8 @@ def _tiles(bank: RateScale) -> list[list[Tile]]:
         positions, subbands = sample_points(bank.subbands, 1 if bank.open_ends else spacing)
         parts = np.array_split(positions, len(positions) // 128 + 1)
         weights = np.concatenate([bank.scale_weights(scale, part) for part in parts])
-        tiles.append(cut_tiles(weights, subbands))
-    return tiles
+        filters.append(spectral_filter(weights, subbands))
+    return filters
 
 
 def _fade(distances: np.ndarray) -> np.ndarray:

@@ -38,11 +38,11 @@ _LEAST_WEIGHT = 1e-9
 class Scattering:
     """The transform with one bank an order, plus one whose low-pass averages the last order.
 
-    Only the first `n_bands` wavelets of the first bank are used.
+    Of the first bank, only the wavelets in `bands` are used.
     """
 
-    def __init__(self, banks: tuple[Bank, ...], *, hop_level: int, n_bands: int) -> None:
-        self.banks, self.hop_level, self.n_bands = banks, hop_level, n_bands
+    def __init__(self, banks: tuple[Bank, ...], *, hop_level: int, bands: range) -> None:
+        self.banks, self.hop_level, self.bands, self.n_bands = banks, hop_level, bands, len(bands)
         self.order, self.hop = len(banks) - 1, 2**hop_level
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ class Scattering:
             for row, margin, further in split.further:
                 descend(envelopes[bounds[row] : bounds[row + 1]], margin, further, order + 1)
 
-        root = plan_split(self.banks, range(self.n_bands), 0, self.hop_level, audio=True)
+        root = plan_split(self.banks, self.bands, 0, self.hop_level, audio=True)
         window, reach = averaging_window(self.banks[0], 0)
         margin = margin_for(reach, root)
         padded = np.empty(averages.shape[1] * self.hop + 2 * margin, np.float32)
@@ -80,7 +80,7 @@ class Scattering:
     @functools.cached_property
     def paths(self) -> list[Path]:
         """The path of each column: by order, then by wavelets."""
-        paths: list[Path] = [(), *((j,) for j in range(self.n_bands))]
+        paths: list[Path] = [(), *((j,) for j in self.bands)]
         for order, following in enumerate(self._following, start=1):
             paths += [(*p, j) for p in paths if len(p) == order for j in following[p[-1]]]
         return paths
@@ -113,7 +113,7 @@ class Scattering:
     @functools.cached_property
     def _counts(self) -> list[int]:
         """The paths of each order, counted without listing what may be millions."""
-        ending_in = np.ones(self.n_bands, int)
+        ending_in = np.bincount(self.bands)
         counts = [1, self.n_bands]
         for bank, following in zip(self.banks[1:], self._following, strict=False):
             longer = np.zeros(len(bank), int)

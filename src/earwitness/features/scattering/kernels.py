@@ -7,7 +7,7 @@ write whole `WIDTH`s, and the excess lands in a margin that is filled afterwards
 
 import numpy as np
 
-from earwitness.kernels.compiled import kernel
+from earwitness.kernels.compiled import inner_kernel, kernel
 from earwitness.kernels.simd import AVX_512, broadcaster, horizontal_sum, loader, sqrt, store
 
 SLACK = 64  # what arrays leave for a whole vector, whichever machine compiled the code
@@ -29,16 +29,21 @@ PAIR = np.dtype(
 )
 
 
-@kernel
+@inner_kernel
 def mirror(padded: np.ndarray, margin: int) -> None:
     """Fill both margins. One that is longer than the signal goes on into the other."""
     end = len(padded) - margin
-    for i in range(margin):
-        padded[np.uintp(margin - 1 - i)] = padded[np.uintp(margin + i)]
-        padded[np.uintp(end + i)] = padded[np.uintp(end - 1 - i)]
+    for done in range(0, margin, end - margin):
+        count = min(margin - done, end - margin)
+        # Turning at the edge of what is filled so far, no copy overlaps its source.
+        for edge, outward in ((margin - done, -1), (end + done, 1)):
+            left, right = padded[edge - count : edge], padded[edge : edge + count]
+            source, target = (left, right) if outward > 0 else (right, left)
+            for i in range(count):
+                target[i] = source[np.uintp(count - 1 - i)]
 
 
-@kernel
+@inner_kernel
 def average(padded: np.ndarray, start: int, hop: int, window: np.ndarray, out: np.ndarray) -> None:
     """Slide a window, filled with zeros to whole `WIDTH`s, along from `start`."""
     for frame in range(len(out)):
@@ -80,7 +85,7 @@ def _downsample(padded: np.ndarray, centre: int, count: int, taps: np.ndarray) -
     return out
 
 
-@kernel
+@inner_kernel
 def _moduli(
     phases: np.ndarray,
     shift: int,

@@ -142,7 +142,7 @@ class TimeScattering(_WaveletSet):
 
     def _engine_for(self, banks: tuple[Bank, ...]) -> Scattering:
         hop_level = self.hop.bit_length() - 1
-        return _engine(banks, hop_level=hop_level, n_bands=self._n_bands(banks[0]))
+        return _engine(banks, hop_level=hop_level, bands=range(self._n_bands(banks[0])))
 
 
 @dataclass(frozen=True, kw_only=True)
