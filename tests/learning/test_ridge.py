@@ -14,6 +14,7 @@ from earwitness.learning.base import Examples
 from earwitness.learning.ridge import RidgeLearner
 from earwitness.learning.ridge_calibration import calibrate_labels, softmax
 from earwitness.learning.ridge_solver import ExactSolver, NystromSolver
+from earwitness.learning.ridge_targets import Labels
 
 
 def examples_of(rows, labels, groups=None, blocks=None, n_labels=None):
@@ -77,6 +78,17 @@ def test_low_rank_form_equals_the_nystroem_of_scikit_learn():
     for piece in np.array_split(np.arange(200), 3):
         solver.add(kernel[piece], wanted[piece], weights[piece])
     np.testing.assert_allclose(kernel @ solver.solve(), theirs, atol=1e-3)
+
+
+def test_sparse_targets_give_the_low_rank_form_of_centred_ones():
+    train = artists(0, [30, 10, 20])
+    targets, kernel = Labels(train), rbf_kernel(train.bags[:, 0].astype(float))[:, :20]
+    everything = np.arange(len(train))
+    dense, sparse = (NystromSolver(kernel[:20], 3, 0.3) for _ in range(2))
+    dense.add(kernel, targets.encoded(everything), targets.weights)
+    columns, mean = targets.uncentred(everything)
+    sparse.add(kernel, columns, targets.weights, mean)
+    np.testing.assert_allclose(sparse.solve(), dense.solve(), atol=1e-9)
 
 
 def test_low_rank_form_is_within_a_point_of_the_exact_one():

@@ -27,7 +27,7 @@ _WHITELISTS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 # For these FFmpeg guesses the length from the first frames' bit rate.
 _GUESSED_LENGTH = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3", "mpeg", "mpegts"}
 _UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
-_HEAD_BYTES = 1 << 15
+_SEARCHED_BYTES, _DTS_FRAME_BYTES = 1 << 19, 4096
 _DTS_SYNCS = tuple(map(bytes.fromhex, ["7ffe8001", "fe7f0180", "1fffe800", "ff1f00e8"]))
 _LARGEST_OGG_PAGE = 65_307
 _START_OF_OGG = b"OggS\0\2" + bytes(8)
@@ -131,11 +131,12 @@ def _is_plain_wav(file: BinaryIO) -> bool:
 
     FFmpeg's own search for one takes ten times as long as decoding a short clip.
     """
-    head = file.read(12)
-    head = file.read(_HEAD_BYTES) if head[8:] == b"WAVE" else b""
+    wav = file.read(12)[8:] == b"WAVE"
+    searched = file.read(_SEARCHED_BYTES) if wav else b""
     file.seek(0)
-    starts_later = len(head) == _HEAD_BYTES and head.endswith(bytes(_HEAD_BYTES // 2))
-    return bool(head) and not starts_later and not any(sync in head for sync in _DTS_SYNCS)
+    # Past the header and any silence, two frames are enough.
+    sound = searched[_DTS_FRAME_BYTES:].lstrip(b"\0")[: 2 * _DTS_FRAME_BYTES]
+    return wav and not any(sync in sound for sync in _DTS_SYNCS)
 
 
 def stream_details(stream: Any, name: str) -> Details:

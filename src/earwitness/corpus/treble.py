@@ -29,7 +29,7 @@ class Treble:
     def add(self, samples: np.ndarray) -> None:
         if self._hz[-1] > _TREBLE_HZ and len(samples) >= len(self._window):
             power = np.square(np.abs(stft(samples, self._window, len(self._window))))
-            background = np.median(power[:: 1 + len(power) // _BACKGROUND_FRAMES], axis=0)
+            background = _median(power[:: 1 + len(power) // _BACKGROUND_FRAMES].T)
             self._events += np.einsum("ij,ij->j", power, power > _EVENT * background)
             self._all += power.sum(axis=0)
 
@@ -38,7 +38,7 @@ class Treble:
         kept = self._hz > _RUMBLE_HZ
         hz, least = self._hz[kept], _LEAST_SHARE * self._all[kept].sum()
         events, steady = (
-            np.maximum(power - _PEAK * np.median(power[hz < _TREBLE_HZ]), 0).cumsum()
+            np.maximum(power - _PEAK * _median(power[hz < _TREBLE_HZ]), 0).cumsum()
             for power in (self._events[kept], (self._all - self._events)[kept])
         )
         for sound, needed in ((events, least), (steady, max(least, _STEADY * events[-1]))):
@@ -48,3 +48,9 @@ class Treble:
                 if middle > _TREBLE_HZ or (sound is events and top > _ULTRASOUND_HZ):
                     return float(top)
         return 0.0
+
+
+def _median(rows: np.ndarray) -> np.ndarray:
+    """Along the last axis. Of so few values, `np.median` takes three times as long."""
+    ordered, count = np.sort(rows), rows.shape[-1]
+    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2

@@ -61,11 +61,9 @@ def out_of_fold(features: CorpusFeatures, split: Split, *, description: str | No
         parallel=parallel,
     )
     items, folds = [features.items[index] for index in split.test], split.folds[split.test]
-    task, scores, predicted = (
-        features.task,
-        Scores.matrix(features.labels, values[split.test]),
-        None,
-    )
+    if len(split.test) < len(values):  # with thousands of labels, a copy takes gigabytes
+        values = values[split.test]
+    task, scores, predicted = features.task, Scores.matrix(features.labels, values), None
     if task.name == "multilabel":
         predicted = _given_tags(models, scores, folds)
         task = _evened_tags(features, split, scores)

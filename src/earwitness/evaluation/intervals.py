@@ -139,10 +139,13 @@ class BalancedMean:
 
 def _purity(labels: np.ndarray, groups: np.ndarray) -> float:
     """From 0, where all groups have the same mix of labels, to 1, where each has one label."""
-    counts = np.zeros((groups.max() + 1, labels.max() + 1))
-    np.add.at(counts, (groups, labels), 1)
-    squares = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum()
-    return float(np.sqrt(max(0, squares - 1) / max(1, min(counts.shape) - 1)))  # Cramér's V
+    of_groups, of_labels = np.bincount(groups), np.bincount(labels)
+    _, cell, counts = np.unique(
+        groups * len(of_labels) + labels, return_inverse=True, return_counts=True
+    )
+    squares = (counts[cell] / (of_groups[groups] * of_labels[labels])).sum()
+    fewer = min(len(of_groups), len(of_labels))
+    return float(np.sqrt(max(0, squares - 1) / max(1, fewer - 1)))  # Cramér's V
 
 
 def _group_deviations(

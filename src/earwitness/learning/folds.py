@@ -160,12 +160,13 @@ def cross_validate[Kept](
         (training_rows(folds, fold, withheld), np.flatnonzero(folds == fold))
         for fold in np.unique(folds[folds >= 0])
     ]
-    done = []
+    outputs, kept = np.zeros(0), list[Kept]()
     with progress(description, len(sides)) as advance:
-        for result in (parallel_map if parallel else map)(lambda side: fit_and_test(*side), sides):
-            done.append(result)
+        done = (parallel_map if parallel else map)(lambda side: fit_and_test(*side), sides)
+        for (output, keep), (_, test) in zip(done, sides, strict=True):
+            if not kept:
+                outputs = np.zeros((len(folds), *output.shape[1:]), output.dtype)
+            outputs[test] = output
+            kept.append(keep)
             advance(1)
-    outputs = np.zeros((len(folds), *done[0][0].shape[1:]), done[0][0].dtype)
-    for (_, test), (output, _) in zip(sides, done, strict=True):
-        outputs[test] = output
-    return outputs, [kept for _, kept in done]
+    return outputs, kept

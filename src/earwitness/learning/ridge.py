@@ -120,12 +120,12 @@ def _fit_low_rank(
 
     def learn(indices: np.ndarray) -> np.ndarray:
         for batch, kernel in _kernel_batches(rows, indices, arrays):
-            solver.add(kernel, targets.encoded(batch), targets.weights[batch])
+            columns, mean = targets.uncentred(batch)
+            solver.add(kernel, columns, targets.weights[batch], mean)
         return solver.solve()
 
-    coefficients = learn(np.flatnonzero(~aside))
     scored = _not_too_many(targets.scored(aside), targets, rng)
-    held_out = _products(rows, scored, arrays | {"coefficients": coefficients})
+    held_out = _products(rows, scored, arrays | {"coefficients": learn(np.flatnonzero(~aside))})
     return learn(np.flatnonzero(aside)), held_out, scored
 
 

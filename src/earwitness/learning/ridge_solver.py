@@ -1,8 +1,13 @@
 """Kernel ridge regression, with held-out scores that cost no second fit."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
 
 _LEAST_RIDGE = 1e-4  # keeps a float32 kernel of repeated rows positive definite
 
@@ -69,18 +74,27 @@ class NystromSolver:
     def __init__(self, centre_kernel: np.ndarray, n_columns: int, ridge: float) -> None:
         size = len(centre_kernel)
         self._gram = np.asfortranarray(ridge * centre_kernel + _LEAST_RIDGE * np.eye(size))
-        self._moments = np.zeros((size, n_columns))
+        self._moments = np.zeros((n_columns, size))
 
-    def add(self, kernel: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
-        """Take in some rows, given their kernel to the centres."""
+    def add(
+        self,
+        kernel: np.ndarray,
+        targets: np.ndarray | sparray,
+        weights: np.ndarray,
+        mean: float = 0.0,
+    ) -> None:
+        """Take in some rows, given their kernel to the centres. `mean` is taken from `targets`."""
         roots = np.sqrt(weights)[:, None]
         weighted = kernel * roots
         self._gram = blas.dsyrk(1.0, weighted.T, 1.0, self._gram, overwrite_c=True)
-        self._moments += weighted.T @ (targets * roots)
+        weighted *= roots
+        self._moments += targets.T @ weighted
+        self._moments -= mean * weighted.sum(axis=0)
 
     def solve(self) -> np.ndarray:
         """The coefficients of the centres, from the rows added so far."""
-        return linalg.cho_solve(linalg.cho_factor(self._gram, check_finite=False), self._moments)
+        factor = linalg.cho_factor(self._gram, check_finite=False)
+        return linalg.cho_solve(factor, self._moments.T, check_finite=False)
 
 
 def _members_by_size(groups: np.ndarray) -> list[np.ndarray]:

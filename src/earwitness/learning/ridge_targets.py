@@ -58,6 +58,10 @@ class Targets(ABC):
     def encoded(self, indices: np.ndarray) -> np.ndarray:
         """`(indices, n_columns)`, centred, as the ridge has no intercept."""
 
+    def uncentred(self, indices: np.ndarray) -> tuple[Any, float]:
+        """A matrix, which may be sparse, and what to subtract from it to get `encoded`."""
+        return self.encoded(indices), 0.0
+
     @abstractmethod
     def calibrate(self, held_out: np.ndarray, indices: np.ndarray) -> Calibration:
         """With a loss in which each row counts as its `evidence`."""
@@ -96,6 +100,11 @@ class Labels(Targets):
     def encoded(self, indices: np.ndarray) -> np.ndarray:
         return (self._columns[indices, None] == np.arange(self.n_columns)) - 1 / self.n_columns
 
+    def uncentred(self, indices: np.ndarray) -> tuple[Any, float]:
+        from scipy.sparse import eye_array  # predicting never needs it
+
+        return eye_array(self.n_columns, format="csr")[self._columns[indices]], 1 / self.n_columns
+
     def calibrate(self, held_out: np.ndarray, indices: np.ndarray) -> Calibration:
         found = calibrate_labels(held_out, self._columns[indices], np.bincount(self._columns))
         return replace(
@@ -112,12 +121,14 @@ class Labels(Targets):
             matrix, biases = label_mixing(held_out, self._columns[indices], found, weight)
             coefficients = coefficients @ matrix
         else:
-            coefficients, biases = coefficients * found.slopes, found.offsets
+            coefficients, biases = np.multiply(coefficients, found.slopes, order="C"), found.offsets
         # A label that training never saw gets no probability.
-        wide = np.zeros((len(coefficients), self._n_labels))
         offsets = np.full(self._n_labels, _ABSENT)
-        wide[:, self._present], offsets[self._present] = coefficients, biases
-        return {"coefficients": wide, "offsets": offsets}, {"sharpness": found.slopes}
+        offsets[self._present] = biases
+        if self.n_columns < self._n_labels:
+            narrow, coefficients = coefficients, np.zeros((len(coefficients), self._n_labels))
+            coefficients[:, self._present] = narrow
+        return {"coefficients": coefficients, "offsets": offsets}, {"sharpness": found.slopes}
 
     @staticmethod
     def link(values: np.ndarray, arrays: Arrays) -> np.ndarray:

@@ -95,6 +95,8 @@ class Scores:
         """From excerpts to items: the weighted mean of each run of rows with one owner."""
         first = np.diff(owners, prepend=-1) != 0
         starts, run = np.flatnonzero(first), np.cumsum(first) - 1
+        if first.all():
+            return self
         shares = (weights / np.add.reduceat(weights, starts)[run])[:, None]
         given = ~np.isnan(self.values)
 

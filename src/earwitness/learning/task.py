@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from earwitness.learning.contrasts import Contrast
+from earwitness.learning.distances import row_blocks
 from earwitness.learning.scores import Scores
 from earwitness.runtime.wording import folded
 
@@ -99,9 +100,12 @@ class Multiclass(Task):
     classes = strata
 
     def answers(self, scores: Scores) -> np.ndarray:
-        # A last column, which any score beats, stands for no answer.
-        values = np.column_stack([scores.values, np.full(len(scores), np.finfo(float).min)])
-        best = np.array([*scores.labels, None])[np.nanargmax(values, axis=1)]
+        best, names = np.empty(len(scores), object), np.array([*scores.labels, None])
+        for block in row_blocks(*scores.values.shape):
+            # A last column, which any score beats, stands for no answer.
+            values = scores.values[block]
+            values = np.column_stack([values, np.full(len(values), np.finfo(float).min)])
+            best[block] = names[np.nanargmax(values, axis=1)]
         best = np.where(scores.stated == NO_ANSWER, best, scores.stated)
         spellings = self.spellings(filter(None, set(best)))
         return np.fromiter(map(spellings.get, best), object)

@@ -27,8 +27,11 @@ _REHASHED_BYTES = 1 << 18  # a smaller file is hashed in less time than an entry
 
 
 def cache_folder() -> Path:
-    chosen = os.environ.get("EARWITNESS_CACHE") or platformdirs.user_cache_dir("earwitness")
-    return Path(chosen).absolute()
+    return Path(_chosen_folder()).absolute()
+
+
+def _chosen_folder() -> str:
+    return os.environ.get("EARWITNESS_CACHE") or platformdirs.user_cache_dir("earwitness")
 
 
 def limit_bytes() -> int:
@@ -132,4 +135,4 @@ def shrink(target_bytes: int) -> None:
 
 def _entry(key: str) -> Path:
     # A folder of our own, as EARWITNESS_CACHE may name one that holds other things.
-    return Path(f"{cache_folder()}/earwitness-entries/{key[:2]}/{key}")
+    return Path(f"{_chosen_folder()}/earwitness-entries/{key[:2]}/{key}")

@@ -148,14 +148,16 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
     path = Path(path)
     partial = path.with_name(f".earwitness-{secrets.token_hex(8)}.partial")
     with _explained(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("w+b") as file:
                 yield file
             partial.replace(path)
-        finally:
+        except BaseException:
             with suppress(OSError):
                 partial.unlink()
+            raise
 
 
 def _encoded(text: str) -> bytes:
