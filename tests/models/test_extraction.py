@@ -4,8 +4,10 @@ import pytest
 import earwitness as ew
 from earwitness.audio.encode import encode
 from earwitness.corpus.survey import survey
+from earwitness.learning.ridge import RidgeLearner
 from earwitness.models.extraction import extract_corpus
 from earwitness.models.system import System
+from earwitness.models.training import fit
 
 
 def test_augmented_copies_keep_their_group_and_are_never_scored(music):
@@ -49,3 +51,14 @@ def test_other_parameters_never_meet_a_stale_entry(music):
     assert np.median(plain[:, 0, :85] - quiet.examples.bags[:, 0, :85]) == pytest.approx(
         np.log(10) / 2, abs=0.02
     )
+
+
+def test_cached_scores_belong_to_one_model_and_one_set_of_rows(music, monkeypatch):
+    features = extract_corpus(System.named("mfcc"), survey(music).items)
+    models = [fit(features, np.arange(start, 48, 2)) for start in (0, 1)]
+    cases = [(model, features.examples.bags[at : at + 3]) for model in models for at in (0, 1)]
+    expected = [model.score_features(bags).values for model, bags in cases]
+    for _ in range(2):
+        found = [model.cached_scores(bags).values for model, bags in cases]
+        np.testing.assert_array_equal(found, expected)
+        monkeypatch.setattr(RidgeLearner, "scores", None)

@@ -108,3 +108,16 @@ def test_arrays_of_every_kind_come_back_as_they_were():
     assert np.isfortran(found["columns first"])
     cache.store("cd" * 20, {})
     assert cache.fetch("cd" * 20) == {}
+
+
+def test_arrays_in_a_key_count_by_their_values_type_and_shape():
+    table = np.arange(6).reshape(2, 3)
+    others = table + np.eye(2, 3, dtype=int), table.T, table.reshape(3, 2), table.view(float)
+    assert len({cache.cache_key(each) for each in (table, *others)}) == 5
+    assert cache.cache_key(np.asfortranarray(table)) == cache.cache_key(table)
+
+
+def test_objects_are_given_back_but_not_stored():
+    odd = {"values": np.array([{}], object)}
+    assert cache.cached("ab" * 20, lambda: odd) is odd
+    assert not cache.entries()

@@ -17,9 +17,11 @@ from earwitness.inspection.measures import Family, Spectrum, measure_families
 from earwitness.learning.contrasts import Contrast, separations
 from earwitness.learning.folds import cross_validate, make_folds
 from earwitness.properties.base import Property
+from earwitness.runtime.cache import cache_key, cached
 from earwitness.runtime.results import HIDDEN
 
 SHUFFLES = 999
+_VERSION = 1  # part of the cache key: raise it when `_scores` changes
 _FOLDS, _ALPHA = 10, 0.05
 _MOST_LABELS, _MOST_RECORDINGS = 40, 600  # more would add time, and little power
 
@@ -104,7 +106,10 @@ def find_cues(
     # Folds that followed the true labels would favour them over the shuffled ones.
     folds = make_folds(np.zeros_like(truth), groups, _FOLDS, seed)
     tables = list(map(_table, families.values()))
-    scores = np.array([_scores(table, labellings, folds) for table in tables])
+    scores = cached(
+        cache_key("cues", _VERSION, tables, labellings, folds),
+        lambda: {"scores": np.array([_scores(table, labellings, folds) for table in tables])},
+    )["scores"]
     best_by_luck = scores[:, 1:].max(axis=0)
 
     cues, chance = [], 1 / len(names)

@@ -4,12 +4,14 @@ A learner sees *bags*: one float32 `(frames, dims)` array an excerpt.
 """
 
 import dataclasses
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from earwitness.runtime.cache import cache_key
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.parts import Part
@@ -76,6 +78,11 @@ class Fitted:
     arrays: dict[str, np.ndarray]
     details: dict[str, Any]  # JSON values, such as the settings that a search chose
     notes: tuple[str, ...] = ()  # sentences for the user, such as that frames were left out
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Stands for all of it in cache keys."""
+        return cache_key(self.arrays, self.details)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

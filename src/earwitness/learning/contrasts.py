@@ -50,10 +50,18 @@ def separations(
     contrasts: Sequence[Contrast], given: Sequence[Any], columns: np.ndarray
 ) -> np.ndarray:
     """For each contrast, the rank-sum statistic of the measure that parts its two sides best."""
-    from scipy.stats import rankdata
-
-    ranks = rankdata(columns, axis=0, nan_policy="omit")
-    ranks = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=0) + 1) / 2)
+    ranks = np.apply_along_axis(_centred_ranks, 0, columns)
     high = np.array([[each.side(one) == each.sides[1] for one in given] for each in contrasts])
     spread = np.sqrt(np.outer(high.var(axis=1), (ranks**2).sum(axis=0)))
     return (np.abs(high @ ranks) / np.maximum(spread, 1e-9)).max(axis=1)
+
+
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Ties share a rank, and NaN has the middle one. Importing SciPy's would take half a second.
+
+    >>> _centred_ranks(np.array([7, np.nan, 1, 7])).tolist()
+    [0.5, 0.0, -1.0, 0.5]
+    """
+    ordered = np.sort(values[~np.isnan(values)])
+    both_ends = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    return np.where(np.isnan(values), 0, (both_ends - len(ordered)) / 2)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from earwitness import __version__
 from earwitness.audio.excerpts import sounding_seconds
 from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item, task_of
@@ -18,7 +19,7 @@ from earwitness.learning.task import Task
 from earwitness.models.requests import ExcerptSource, Loader, Request
 from earwitness.models.system import System
 from earwitness.properties.debias import Debias
-from earwitness.runtime.cache import Arrays, cache_key, fetch, is_cached, store
+from earwitness.runtime.cache import Arrays, cache_key, cached, fetch, is_cached, store
 from earwitness.runtime.errors import EarwitnessError, Failure, Skipped
 from earwitness.runtime.parallel import cached_map
 from earwitness.runtime.worker import attempt
@@ -146,9 +147,10 @@ def extract_corpus(
     places: list[tuple[int, int, int]] = []  # item, change, excerpt
     seconds: list[float] = []
     skipped: dict[int, Skipped] = {}
+    dims = _dims(system)
     # Pages that are never written cost nothing, so ask for the most.
     most = sum(min(system.excerpts, 1 + int(items[index].seconds / 30)) for index in wanted)
-    table = np.empty((most * len(changes) * system.one_row, 1, len(system.dims)), np.float32)
+    table = np.empty((most * len(changes) * system.one_row, 1, len(dims)), np.float32)
     done = extractor.map(jobs, f"Computing {system.features.name} features")
     for extracted, index in zip(done, wanted, strict=True):
         for change, found in enumerate(extracted):
@@ -173,7 +175,6 @@ def extract_corpus(
     else:
         targets = task.targets(item.target for item in items)[owners]
         labels = task.strata(targets)
-    dims = system.dims
     examples = Examples(
         table[: len(places)] if system.one_row else _frame_bags(extractor, items, changes, places),  # type: ignore[arg-type]
         labels,
@@ -200,6 +201,12 @@ def extract_corpus(
         (*skipped.values(),),
         key,
     )
+
+
+def _dims(system: System) -> np.ndarray:
+    """A feature set may have to run to tell them, and so load its compiled code."""
+    key = cache_key("dims", __version__, system.description_key(), system.bands)
+    return cached(key, lambda: {"dims": system.dims})["dims"]
 
 
 def _request(item: Item, change: Intervention | Debias | None) -> Request:

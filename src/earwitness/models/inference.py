@@ -194,7 +194,7 @@ def _score_features(
     for model, found in batch:
         if isinstance(found, dict):
             bags[model] += extractor.bags(found)
-    left = {model: model.score_features(own) for model, own in bags.items()}
+    left = {model: model.cached_scores(own) for model, own in bags.items()}
     for model, found in batch:
         if isinstance(found, dict):
             count = len(found["seconds"])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from earwitness import __version__
 from earwitness.audio.excerpts import sounding_excerpts
 from earwitness.audio.signal import Audio
 from earwitness.corpus.item import target_text
@@ -20,10 +21,13 @@ from earwitness.models.outputs import Outputs
 from earwitness.models.predictor import Prediction, Predictor
 from earwitness.models.system import System
 from earwitness.models.training_set import TrainingSet
+from earwitness.runtime.cache import cache_key, cached
 from earwitness.runtime.errors import EarwitnessError, Failure, RecordingError, UsageError
 from earwitness.runtime.files import StrPath, write_outputs
 from earwitness.runtime.notes import Note
 from earwitness.runtime.worker import attempt
+
+_MOST_CACHED_SCORES = 1 << 20
 
 
 class Model(Predictor):
@@ -84,6 +88,15 @@ class Model(Predictor):
                 f"{values.shape} in place of {wanted}.\nMend its scores method."
             )
         return Scores.matrix(self.labels, values)
+
+    def cached_scores(self, bags: Sequence[np.ndarray]) -> Scores:
+        """As `score_features`. Single rows are hashed in far less time than they are scored."""
+        if not self.system.one_row or len(bags) * len(self.labels) > _MOST_CACHED_SCORES:
+            return self.score_features(bags)
+        parts = self.system.learner.identity(), self.fitted.digest, np.asarray(bags)
+        key = cache_key("scores", __version__, *parts)
+        found = cached(key, lambda: {"values": self.score_features(bags).values})
+        return Scores.matrix(self.labels, found["values"])
 
     def for_workers(self) -> Model:
         return Model(self.system, self.labels, self.fitted, TrainingSet(), self.task)

@@ -36,14 +36,14 @@ class Predictor(ABC):
     batch_size = 1  # how many clips it would like in one call
     deterministic = False  # whether it is known to give the same scores each time
     parallel = False  # whether it runs in worker processes unasked
-    system: System | None = None  # where its scores are `score_features` of a system's features
+    system: System | None = None  # where its scores are `cached_scores` of a system's features
     trained_on: TrainingSet | None = None
 
     @abstractmethod
     def score(self, clips: Sequence[Audio]) -> list[Scores | Failure]:
         """A row for each clip, at any sample rate. A clip that fails does not fail the others."""
 
-    def score_features(self, bags: Sequence[np.ndarray]) -> Scores:
+    def cached_scores(self, bags: Sequence[np.ndarray]) -> Scores:
         """A row for what `system.bag` gave of each clip."""
         raise NotImplementedError
 

@@ -57,7 +57,7 @@ def is_fitted(features: CorpusFeatures, items: np.ndarray) -> bool:
 def score_items(model: Model, features: CorpusFeatures, items: np.ndarray) -> Scores:
     """A row for each of the items with these indices, which must rise."""
     rows, examples = features.rows(items), features.examples
-    scores = model.score_features(select(examples.bags, rows))
+    scores = model.cached_scores(select(examples.bags, rows))
     return scores.pooled(examples.recordings[rows], features.seconds[rows])
 
 

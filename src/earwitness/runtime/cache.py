@@ -43,9 +43,17 @@ def limit_bytes() -> int:
 
 
 def cache_key(*parts: Any) -> str:
-    """Hash JSON values: the content, the parameters and the version of the code."""
-    text = json.dumps(parts, sort_keys=True, default=np.generic.item)
+    """Hash JSON values and arrays: the content, the parameters and the version of the code."""
+    text = json.dumps(parts, sort_keys=True, default=_as_json)
     return hashlib.sha256(text.encode()).hexdigest()[:40]
+
+
+def _as_json(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return np.generic.item(value)
+    if value.dtype.hasobject:
+        return value.tolist()
+    return value.dtype.descr, value.shape, hashlib.sha256(value.ravel().view(np.uint8)).hexdigest()
 
 
 def cached(key: str, compute: Callable[[], Arrays]) -> Arrays:
@@ -74,6 +82,8 @@ def fetch(key: str) -> Arrays | None:
 
 
 def store(key: str, arrays: Arrays) -> None:
+    if any(np.asarray(array).dtype.hasobject for array in arrays.values()):
+        return  # only a pickle could hold them
     with suppress(WriteError), replacing(_entry(key)) as file:
         write_arrays(file, arrays)
     # Walking the cache is slow, so do it about once for each fiftieth of the limit that is
