@@ -10,7 +10,8 @@ import earwitness as ew
 from earwitness.features.default import kernels as default
 from earwitness.features.modulation import auditory, constant_q, separable
 from earwitness.features.scattering import kernels as scattering
-from earwitness.kernels.fourier import CELL, LANES, plan
+from earwitness.kernels.fourier import CELL, plan
+from earwitness.kernels.simd import LANES
 
 
 def noise(*shape, seed=0):

@@ -13,6 +13,8 @@ TESTS = [
     "kernels/test_simd.py",
     "kernels/test_fourier.py",
     "features/test_kernels.py",
+    "learning/test_svm.py::test_margins_agree_with_svc",
+    "learning/test_svm.py::test_margins_of_many_labels_are_plain_sums",
     "features/scattering/test_engine.py::test_any_parameters_follow_the_definition",
     "features/modulation/test_spectrograms.py::test_constant_q_at_any_length_and_setting",
     "features/modulation/test_spectrograms.py::test_auditory_follows_its_stages",

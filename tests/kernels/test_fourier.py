@@ -2,14 +2,14 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from earwitness.kernels import fourier
+from earwitness.kernels import fourier, simd
 
 
 @given(st.integers(1, 400))
 @example(4 * 4 * 2 * 3 * 5 * 7)
 @example(2 * 389)
 def test_inverse_dft_agrees_with_numpy(size):
-    batch = np.random.default_rng(size).normal(size=(size, 2, fourier.LANES)).astype(np.float32)
+    batch = np.random.default_rng(size).normal(size=(size, 2, simd.LANES)).astype(np.float32)
     expected = np.fft.ifft(batch[:, 0] + 1j * batch[:, 1].astype(float), axis=0, norm="forward")
     radices, roots, places = fourier.plan(size)
     fourier.inverse_dft(batch.ravel(), radices, roots)

@@ -3,7 +3,16 @@ import numpy as np
 import pytest
 
 from earwitness.kernels import simd
-from earwitness.kernels.simd import flip, horizontal_sum, maximum, minimum, sqrt, store
+from earwitness.kernels.simd import (
+    flip,
+    horizontal_max,
+    horizontal_sum,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    where_greater,
+)
 
 VALUES = np.random.default_rng(0).uniform(1, 2, 700).astype(np.float32)
 
@@ -19,12 +28,13 @@ def test_arithmetic_agrees_with_numpy(width):
         store(out, 7 * width, flip(a))
         for row, result in enumerate(results):
             store(out, row * width, result)
-        return horizontal_sum(a)
+        store(out, 8 * width, where_greater(a, b, a + b, a - b))
+        return horizontal_sum(a), horizontal_max(a)
 
-    a, b, out = VALUES[3 : 3 + width], VALUES[-width:], np.zeros((8, width), np.float32)
-    assert compute(VALUES, out) == pytest.approx(a.sum(), rel=1e-6)
+    a, b, out = VALUES[3 : 3 + width], VALUES[-width:], np.zeros((9, width), np.float32)
+    assert compute(VALUES, out) == pytest.approx((a.sum(), a.max()), rel=1e-6)
     expected = [a + b, a - b, 3 * a, a / b, np.sqrt(a), np.maximum(a, b), np.minimum(a, b)]
-    np.testing.assert_allclose(out, [*expected, a[::-1]], rtol=1e-6)
+    np.testing.assert_allclose(out, [*expected, a[::-1], np.where(a > b, a + b, a - b)], rtol=1e-6)
 
 
 @pytest.mark.parametrize("width", [8, 16])

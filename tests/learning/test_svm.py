@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import earwitness as ew
 from earwitness.learning.base import Examples
 from earwitness.learning.distances import squared_distances
+from earwitness.learning.one_vs_one import OneVsOne, count_wins, gaussian_kernel
 from earwitness.learning.sparse import LinearSvm
 from earwitness.learning.svm import SvmLearner
 from earwitness.learning.svm_search import paper_folds
@@ -38,6 +39,26 @@ def test_distances_agree_with_scipy():
     for found, right in (squared_distances(rows), rows), (squared_distances(rows, others), others):
         np.testing.assert_allclose(found, cdist(rows, right, "sqeuclidean"), atol=1e-4)
     assert not squared_distances(rows).diagonal().any()
+
+
+def test_the_kernel_keeps_its_digits_however_wide():
+    distances = np.append(np.geomspace(1e-12, 1e6, 9999), [0, np.inf]).astype(np.float32)
+    expected = np.expm1(-0.25 * distances.astype(float))
+    np.testing.assert_allclose(gaussian_kernel(distances, 0.25), expected, rtol=3e-7)
+
+
+@given(st.integers(1, 200), st.lists(st.integers(0, 12), min_size=2, max_size=6))
+def test_margins_of_many_labels_are_plain_sums(frames, counts):
+    rng, owners = np.random.default_rng(frames), np.repeat(np.eye(len(counts)), counts, axis=0)
+    kernel = rng.normal(size=(frames, len(owners))).astype(np.float32)
+    weights, biases = np.maximum(rng.normal(size=owners.shape), 0), rng.random((len(counts),) * 2)
+    machines = OneVsOne(np.cumsum([0, *counts]), weights, biases - biases.T)
+    sums = np.einsum("fr,ra,rb->fab", kernel, owners, weights) + biases
+    np.testing.assert_allclose(machines.margins(kernel), sums - sums.mT, atol=1e-5)
+
+
+def test_a_tie_goes_to_the_lower_label():
+    assert count_wins(np.zeros((1, 4, 4), np.float32)).tolist() == [[3, 2, 1, 0]]
 
 
 @pytest.fixture(scope="module")

@@ -11,12 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from earwitness.kernels.compiled import inner_kernel, kernel
-from earwitness.kernels.simd import AVX_512, aligned, broadcaster, loader, store, transposer
+from earwitness.kernels.simd import LANES, aligned, broadcast, load, store
 
-LANES = 16 if AVX_512 else 8  # one register, as a butterfly needs a dozen vectors at once
 CELL = 2 * LANES  # floats for one sample of a batch
-
-load, broadcast, transpose = loader(LANES), broadcaster(LANES), transposer(LANES)
 
 _CACHED = 384  # samples of a batch that the first cache holds
 

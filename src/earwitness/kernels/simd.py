@@ -24,6 +24,7 @@ _CACHE_LINE = 64
 # Of the processor that Numba compiles for, and keys its cache by. It need not be this one.
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 AVX_512 = "+avx512f" in _FEATURES
+LANES = 16 if AVX_512 else 8  # of one register
 
 intrinsic: Any = extending.intrinsic  # its own type would count the typing context as an argument
 
@@ -164,6 +165,24 @@ def horizontal_sum(typing: Any, values: Any) -> Any:
     return types.float32(values), emit
 
 
+@intrinsic
+def horizontal_max(typing: Any, values: Any) -> Any:
+    """Of values that hold no NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "vector.reduce.fmax", ir.FloatType(), *arguments, flags=("nnan",))
+
+    return types.float32(values), emit
+
+
+@intrinsic
+def where_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return left(left, left, left, left), emit
+
+
 def _llvm_type(width: int) -> Any:
     return ir.VectorType(ir.FloatType(), width)
 
@@ -177,11 +196,13 @@ def _address(context: Any, builder: Any, array: tuple[Any, Any], start: Any, wid
     return builder.bitcast(builder.gep(fields.data, [start]), _llvm_type(width).as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def _call(
+    builder: Any, name: str, result: Any, *arguments: Any, flags: tuple[str, ...] = ()
+) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     name = f"llvm.{name}.v{arguments[-1].type.count}f32"
     function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, arguments, fastmath=_LOOSE)
+    return builder.call(function, arguments, fastmath=_LOOSE + flags)
 
 
 def _binary(instructions: Callable[[Any, Any, Any], Any]) -> Any:
@@ -207,6 +228,8 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
 
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+load, broadcast, transpose = loader(LANES), broadcaster(LANES), transposer(LANES)
 
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")

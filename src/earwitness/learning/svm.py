@@ -16,15 +16,17 @@ from earwitness.learning.base import (
     select,
     stored_array,
 )
-from earwitness.learning.distances import row_blocks, squared_distances
+from earwitness.learning.distances import squared_distances
 from earwitness.learning.one_vs_one import (
     MAX_COST,
     OneVsOne,
     count_wins,
+    frame_blocks,
     gaussian_kernel,
     require_few_labels,
     vote_shares,
 )
+from earwitness.learning.smo import fit_pairs
 from earwitness.learning.subsampling import Sample, sample_frames
 from earwitness.runtime.checks import check_count, check_positive
 from earwitness.runtime.errors import UsageError
@@ -62,8 +64,6 @@ class SvmLearner(Learner):
             raise UsageError(f"standardise is {self.standardise!r}. Give true or false.")
 
     def fit(self, examples: Examples) -> Fitted:
-        from earwitness.learning.smo import fit_pairs  # scoring needs no compiler
-
         require_few_labels(examples.n_labels)
         searches = self.C is None or self.gamma is None
         budget = max(self.memory_gb * 1e9 / 4 - _WORKSPACE, _WORKSPACE)  # in float32 numbers
@@ -190,7 +190,9 @@ class FittedSvm:
     def margins(self, frames: np.ndarray) -> Iterator[np.ndarray]:
         """`(frames, a, b)`, positive for label a against label b, a run of frames at a time."""
         check_stored("vectors", frames.shape[1] == len(self._centre))
-        for block in row_blocks(len(frames), len(self._vectors) + self.n_labels**2, values=1 << 23):
+        for block in frame_blocks(
+            len(frames), len(self._vectors) + self.n_labels**2, values=1 << 23
+        ):
             scaled = (frames[block] - self._centre) * self._scale
             distances = squared_distances(scaled, self._vectors)
             yield self._pairs.margins(gaussian_kernel(distances, self._gamma))

@@ -1,13 +1,13 @@
 """The search for a Gaussian SVM's C and gamma: three rounds of a 3 by 3 grid, ever finer."""
 
 from dataclasses import dataclass
+from itertools import compress, pairwise
 
 import numpy as np
 
 from earwitness.learning.base import Examples
-from earwitness.learning.distances import row_blocks
 from earwitness.learning.folds import make_folds
-from earwitness.learning.one_vs_one import gaussian_kernel
+from earwitness.learning.one_vs_one import OneVsOne, frame_blocks, gaussian_kernel
 from earwitness.learning.smo import SEARCH_TOLERANCE, fit_pairs
 from earwitness.runtime.progress import progress
 
@@ -98,11 +98,19 @@ def _errors(
         machines = fit_pairs(
             gram, fold.rows, labels[fold.rows], n_labels, costs, tolerance=SEARCH_TOLERANCE
         )
-        votes = np.zeros((len(costs), len(fold.labels), n_labels), int)
-        for block in row_blocks(*fold.distances.shape, values=1 << 19):
-            kernel = gaussian_kernel(fold.distances[block], gamma)
-            for machine, own in zip(machines, votes, strict=True):
-                np.add.at(own, (fold.recordings[block], machine.votes(kernel).argmax(axis=1)), 1)
-        errors.append((votes.argmax(axis=2) != fold.labels).mean(axis=1))
+        # Once no weight is at its bound, a higher C changes nothing.
+        changed = [True, *(not one.equals(other) for one, other in pairwise(machines))]
+        found = _fold_errors(fold, list(compress(machines, changed)), gamma)
+        errors.append(found[np.cumsum(changed) - 1])
     # Equal errors must compare equal, in whatever order their folds were summed.
     return np.mean(errors, axis=0).round(12).tolist()
+
+
+def _fold_errors(fold: Fold, machines: list[OneVsOne], gamma: float) -> np.ndarray:
+    winners = np.empty((len(machines), len(fold.distances)), int)
+    for block in frame_blocks(*fold.distances.shape, values=1 << 19):
+        kernel = gaussian_kernel(fold.distances[block], gamma)
+        winners[:, block] = [machine.votes(kernel).argmax(axis=1) for machine in machines]
+    votes = np.zeros((len(machines), len(fold.labels), len(machines[0].biases)), int)
+    np.add.at(votes, (np.arange(len(machines))[:, None], fold.recordings, winners), 1)
+    return (votes.argmax(axis=2) != fold.labels).mean(axis=1)

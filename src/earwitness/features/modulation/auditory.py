@@ -15,8 +15,7 @@ from earwitness.audio.arrays import blocks
 from earwitness.audio.signal import Stream
 from earwitness.features.modulation.spectrogram import BLOCK_FRAMES, OctaveSpectrogram, memoised
 from earwitness.kernels.compiled import kernel
-from earwitness.kernels.fourier import LANES, broadcast, load
-from earwitness.kernels.simd import aligned, maximum, minimum, store
+from earwitness.kernels.simd import LANES, aligned, broadcast, load, maximum, minimum, store
 from earwitness.runtime.checks import check_flag
 from earwitness.runtime.errors import UsageError
 

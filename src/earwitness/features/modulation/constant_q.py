@@ -11,18 +11,18 @@ from earwitness.audio.arrays import blocks
 from earwitness.audio.signal import Stream
 from earwitness.features.modulation.spectrogram import BLOCK_FRAMES, OctaveSpectrogram
 from earwitness.kernels.compiled import kernel
-from earwitness.kernels.fourier import (
-    CELL,
+from earwitness.kernels.fourier import CELL, column_spectra, inverse_dft, next_fast_size, plan
+from earwitness.kernels.simd import (
     LANES,
+    aligned,
     broadcast,
-    column_spectra,
-    inverse_dft,
+    flip,
     load,
-    next_fast_size,
-    plan,
+    minimum,
+    sqrt,
+    store,
     transpose,
 )
-from earwitness.kernels.simd import aligned, flip, minimum, sqrt, store
 from earwitness.runtime.errors import UsageError
 
 _REACH = 5.0  # deviations of a Gaussian that count, in frequency

@@ -14,17 +14,18 @@ import numpy as np
 import scipy.fft
 
 from earwitness.kernels.compiled import inner_kernel, kernel
-from earwitness.kernels.fourier import (
-    CELL,
+from earwitness.kernels.fourier import CELL, column_spectra, inverse_dft, plan
+from earwitness.kernels.simd import (
     LANES,
+    aligned,
     broadcast,
-    column_spectra,
-    inverse_dft,
+    horizontal_sum,
     load,
-    plan,
+    sqrt,
+    store,
     transpose,
+    transposer,
 )
-from earwitness.kernels.simd import aligned, horizontal_sum, sqrt, store, transposer
 
 # Shares of a filter's largest weight or gain.
 _NEGLIGIBLE = 2e-4  # a filter ends where it has fallen to this
