@@ -29,9 +29,13 @@ CASES = {
     ),
     "inspect": (
         f"inspect ../music {MFCC} --folds 2 --no-audio --out .",
-        "inspect.html inspect.json corpus.csv train.txt valid.txt test.txt",
+        "inspect.html inspect.json corpus.csv corrected.csv train.txt valid.txt test.txt",
     ),
     "evaluate": (f"evaluate ../music --model {MODEL} --html report.html", "report.html"),
+    "evaluate to a folder": (
+        f"evaluate ../music --model {MODEL} --export .",
+        "summary.md",
+    ),
     "train": (f"train ../music {MFCC} --out model.safetensors", "model.safetensors"),
     "predict": (f"predict {MODEL} {SONG} --out results.csv", "results.csv"),
     "predict a picture": (f"predict {MODEL} {SONG} --out picture.svg", "picture.svg"),

@@ -32,7 +32,19 @@ def test_the_systems_have_the_papers_sizes():
 
 
 def test_the_command_writes_a_page_and_its_tables(cli, music, tmp_path):
-    settings = ["--atoms", 16, "--runs", 2, "--folds", 3, "--jobs", 1, "--json"]
+    settings = [
+        "--atoms",
+        16,
+        "--runs",
+        2,
+        "--folds",
+        3,
+        "--jobs",
+        1,
+        "--json",
+        "--export",
+        tmp_path,
+    ]
     done = cli(
         "reproduce", "modulation", music, "--out", tmp_path, "--systems", ",".join(PAIR), *settings
     )
@@ -51,6 +63,7 @@ def test_the_command_writes_a_page_and_its_tables(cli, music, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "Figure 10." in page
     assert "Figure 9." not in page
+    assert (tmp_path / "figure-10.pdf").exists() and "86.2" in (tmp_path / "scores.tex").read_text()
 
 
 def test_the_dictionary_comes_from_whole_groups_that_are_not_scored(music):

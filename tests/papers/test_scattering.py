@@ -60,6 +60,8 @@ def test_a_second_run_trains_nothing_and_writes_everything(
     page = (tmp_path / "report.html").read_text()
     for title in (*(f"Table {n}." for n in range(1, 5)), *(f"Figure {n}." for n in range(2, 7))):
         assert title in page
+    exported = {path.name for path in study.export(tmp_path)}
+    assert {"summary.md", "scores.tex", "filter-banks.pdf", "confusion-grouped.svg"} <= exported
 
 
 def test_a_given_split_is_followed_whatever_the_order_of_the_corpus(rumbling, tmp_path):

@@ -18,25 +18,6 @@ def demo(tmp_path_factory):
     return out
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-def opened(browser, path, width):
-    page = browser.new_page(viewport={"width": width, "height": 800})
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(path.as_uri(), wait_until="load")
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    return page
-
-
 def test_the_demo_finds_the_faults_that_it_plants(demo):
     results = json.loads((demo / "results.json").read_text())
     repeats = results["inspect"]["duplicates"]
@@ -62,8 +43,8 @@ def test_the_demo_mends_the_shortcut(demo):
 
 
 @pytest.mark.parametrize("width", [360, 1280])
-def test_the_page_is_offline_fits_its_window_and_leads_with_the_answer(browser, demo, width):
-    page = opened(browser, demo / "report.html", width)
+def test_the_page_is_offline_fits_its_window_and_leads_with_the_answer(opened, demo, width):
+    page = opened(demo / "report.html", width)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".tile.main").bounding_box()["y"] < 800
     assert page.evaluate("document.images.length") > 0
@@ -75,7 +56,7 @@ def test_the_page_is_offline_fits_its_window_and_leads_with_the_answer(browser, 
     assert "Seed 0" in page.inner_text("footer")
 
 
-def test_users_text_stays_text(browser, cli, demo, tmp_path):
+def test_users_text_stays_text(opened, cli, demo, tmp_path):
     for style, label in zip(sorted((demo / "corpus").iterdir()), HOSTILE, strict=True):
         shutil.copytree(style, tmp_path / "music" / label)
     (tmp_path / "music" / HOSTILE[0] / "<b>[bold].mp3").write_text("no audio")
@@ -84,7 +65,7 @@ def test_users_text_stays_text(browser, cli, demo, tmp_path):
     terminal = done.stdout + cli("evaluate", *options).stdout
     assert "\x1b" not in terminal + done.stderr
     assert all(text in terminal for text in ("$x^{$ [red]", "\\x1b[2J", "<b>[bold].mp3"))
-    page = opened(browser, tmp_path / "out" / "report.html", 360)
+    page = opened(tmp_path / "out" / "report.html", 360)
     assert page.locator("img:not(.figure)").count() == 0
     assert all(label in page.inner_text(".matrix") for label in (HOSTILE[0], HOSTILE[3]))
     assert "<b>[bold].mp3" in page.inner_text("#skipped")

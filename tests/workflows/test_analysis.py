@@ -72,11 +72,12 @@ def test_the_held_out_side_has_every_label_and_shares_no_group(artists):
 
 def test_the_command_takes_features_with_no_frequency(cli, music, tmp_path):
     options = ("--features", "mfcc", "--param", "n_coefficients=3", "--jobs", 1)
-    done = cli("analyse", music, *options, "--out", tmp_path, "--json")
+    done = cli("analyse", music, *options, "--out", tmp_path, "--export", tmp_path, "--json")
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     with (tmp_path / "dimensions.csv").open(encoding="utf-8-sig") as file:
         assert [float(row["score"]) for row in csv.DictReader(file)] == result["dimension_scores"]
+    assert "9 dimensions" in (tmp_path / "summary.md").read_text()
     assert result["dims"]["frequency_hz"] == [None] * 9
     assert "no acoustic frequency" in (tmp_path / "report.html").read_text()
 

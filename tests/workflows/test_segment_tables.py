@@ -95,7 +95,7 @@ def test_the_table_keeps_targets_and_gives_no_unused_column_a_role(table, tmp_pa
     columns = {"Label": "old", "fold": "1", "category": "bird", "start": "0", "end": "1"}
     items = tuple(replace(item, columns=columns, **target) for item in survey(corpus).items)
     result = replace(ew.inspect(corpus, audio=False), recordings=items)
-    (tmp_path / "corpus.csv").write_text(csv_text(_rows(result, survey(corpus))), "utf-8")
+    (tmp_path / "corpus.csv").write_text(csv_text(_rows(result)), "utf-8")
     for item in ew.Corpus.open(tmp_path / "corpus.csv").items:
         assert ({name: getattr(item, name) for name in target}, item.end) == (target, None)
         assert set(columns.values()) <= set(item.columns.values())

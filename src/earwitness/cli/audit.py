@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from earwitness.cli import options
-from earwitness.cli.output import emit
+from earwitness.cli.output import check_exports, emit
 from earwitness.runtime.errors import UsageError
 from earwitness.runtime.progress import log
 from earwitness.runtime.registry import split_names
@@ -53,6 +53,7 @@ def audit(
         Path | None,
         Option(metavar="DIR", help="Write report.html, results.json and answers.csv here."),
     ] = None,
+    export: options.ExportOption = None,
     no_audio: options.NoAudioOption = False,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
@@ -79,6 +80,7 @@ def audit(
     if out is not None:
         inputs = input_files(corpus, trained_on, split=split, model=model)
         check_report_folder(out, "audit", inputs, tables=[_TABLE])
+    check_exports("audit", export, corpus, trained_on, split=split, model=model)
     with workers:
         result = audit(
             model,
@@ -98,7 +100,7 @@ def audit(
             report_files(result, out, audio=not no_audio),
             {out / _TABLE: result.to_table()},
         )
-    emit(result, as_json)
+    emit(result, as_json, export)
     if out is not None:
         log.info("The report is %s", out / "report.html")
     if not (strict or fail_on):

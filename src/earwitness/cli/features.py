@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from earwitness.cli import options
-from earwitness.cli.output import emit
+from earwitness.cli.output import check_exports, emit
 from earwitness.runtime.errors import UsageError
 
 
@@ -94,17 +94,19 @@ def analyse(
     partition: options.PartitionOption = None,
     components: Annotated[int, Option(metavar="N", help="Principal components to keep.")] = 5,
     out: options.OutFolder = Path("earwitness-analysis"),
+    export: options.ExportOption = None,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
     """Show what each dimension of a feature set measures, and how much it tells by itself."""
     from earwitness.corpus.corpus import input_files
-    from earwitness.report.analysis import TABLES, tables
+    from earwitness.report.analysis import TABLES, csv_files
     from earwitness.runtime.progress import log
     from earwitness.runtime.results import check_report_folder, save_report
     from earwitness.workflows.analysis import analyse
 
     check_report_folder(out, "analysis", input_files(corpus, split=split), tables=TABLES)
+    check_exports("analysis", export, corpus, split=split)
     with workers:
         result = analyse(
             corpus,
@@ -115,6 +117,6 @@ def analyse(
             components=components,
             seed=seed,
         )
-    save_report(result, out, tables=tables(result))
-    emit(result, as_json)
+    save_report(result, out, tables=csv_files(result))
+    emit(result, as_json, export)
     log.info("Wrote %s, with JSON and CSV beside it.", out / "report.html")

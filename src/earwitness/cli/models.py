@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from earwitness.cli import options
-from earwitness.cli.output import emit
+from earwitness.cli.output import check_exports, emit
 
 
 def evaluate(
@@ -24,6 +24,8 @@ def evaluate(
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Write each recording's answers as CSV.")
     ] = None,
+    export: options.ExportOption = None,
+    no_audio: options.NoAudioOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Score a system with groups kept whole, or score a trained model.
@@ -35,8 +37,9 @@ def evaluate(
     from earwitness.evaluation.procedure import evaluate
     from earwitness.runtime.files import check_outputs, write_outputs
 
+    corpora = corpus, trained_on, system.get("dictionary")
+    check_exports("evaluate", export, *corpora, split=split, model=model)
     if outputs := [path for path in (html, predictions) if path]:
-        corpora = corpus, trained_on, system.get("dictionary")
         check_outputs("evaluate", outputs, input_files(*corpora, split=split, model=model))
     with workers:
         result = evaluate(
@@ -51,10 +54,10 @@ def evaluate(
             **system,
         )
     if html:
-        write_outputs("evaluate", {html: result.to_html()})
+        write_outputs("evaluate", {html: result.to_html(audio=not no_audio)})
     if predictions:
         write_outputs("evaluate", {}, {predictions: result.to_table()})
-    emit(result, as_json)
+    emit(result, as_json, export)
 
 
 def train(

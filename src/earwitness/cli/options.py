@@ -76,6 +76,15 @@ OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to w
 NoAudioOption = Annotated[
     bool, Option("--no-audio", help="Leave the players out of the page, so that it can be shared.")
 ]
+ExportOption = Annotated[
+    list[str] | None,
+    Option(
+        "--export",
+        metavar="PATH",
+        help="Write figures (SVG, PDF), tables (CSV, LaTeX) and a Markdown summary to this folder. "
+        "Or write one, like summary.md, confusion.pdf or labels.tex. Repeatable.",
+    ),
+]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 

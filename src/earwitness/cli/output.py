@@ -1,4 +1,4 @@
-"""Handing a result to standard output."""
+"""Handing a result to standard output, and exporting it."""
 
 import io
 import os
@@ -6,19 +6,32 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from earwitness.runtime.errors import WriteError
-from earwitness.runtime.progress import reserve_stdout
+from earwitness.runtime.progress import log, reserve_stdout
 from earwitness.runtime.registry import resolve
+from earwitness.runtime.wording import some
 
 if TYPE_CHECKING:
     from earwitness.runtime.results import Result
 
 
-def emit(result: Result, as_json: bool) -> None:
+def check_exports(kind: str, paths: list[str] | None, *corpora: Any, **others: Any) -> None:
+    """Call it before the long work. The other arguments are those of `input_files`."""
+    for path in paths or ():
+        inputs = resolve("corpus.corpus:input_files")(*corpora, **others)
+        resolve("report.saving:check_export")(kind, path, inputs)
+
+
+def emit(result: Result, as_json: bool, exports: list[str] | None = None) -> None:
     """Call it after saving files, since a reader such as `head` may end the command here."""
-    if as_json:
-        print(result.to_json())
-    else:
-        resolve(f"report.{result.kind}:show")(result)
+    try:
+        written = [file for path in exports or () for file in result.export(path)]
+    finally:  # a refused export does not cost the result
+        if as_json:
+            print(result.to_json())
+        else:
+            resolve(f"report.{result.kind}:show")(result)
+    if written:
+        log.info("Exported %s", some(written))
 
 
 def guard_stdout() -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from earwitness.cli import options
-from earwitness.cli.output import emit
+from earwitness.cli.output import check_exports, emit
 from earwitness.runtime.registry import split_names
 
 
@@ -22,24 +22,26 @@ def scattering(
     ] = None,
     sets: Annotated[str, Option(metavar="LETTERS", help="Only these sets, like b,c.")] = "abcdef",
     out: options.OutFolder = Path("earwitness-scattering"),
+    export: options.ExportOption = None,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
     """Test six scattering classifiers for leaks and infrasound. Run it again to go on."""
     from earwitness.corpus.corpus import input_files
     from earwitness.papers.scattering import reproduce_scattering
-    from earwitness.report.scattering_study import TABLES, tables
+    from earwitness.report.scattering_study import TABLES, csv_files
     from earwitness.runtime.progress import log
     from earwitness.runtime.results import check_report_folder, save_report
 
     inputs = [*input_files(corpus, split=split), *input_files(split=random_split)]
     check_report_folder(out, "scattering_study", inputs, tables=TABLES)
+    check_exports("scattering_study", export, corpus, split=split)
     with workers:
         result = reproduce_scattering(
             corpus, split=split, random_split=random_split, sets=sets, seed=seed
         )
-    save_report(result, out, tables=tables(result))
-    emit(result, as_json)
+    save_report(result, out, tables=csv_files(result))
+    emit(result, as_json, export)
     log.info("Wrote %s, with JSON and CSV beside it.", out / "report.html")
 
 
@@ -66,17 +68,19 @@ def modulation(
     frames_per_second: Annotated[
         float, Option(metavar="N", help="About how many frames of each second to code.")
     ] = 7.0,
+    export: options.ExportOption = None,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
     """Compare spectrograms and modulation filters, without leaks. Run it again to go on."""
     from earwitness.corpus.corpus import input_files
     from earwitness.papers.modulation import reproduce_modulation
-    from earwitness.report.modulation_study import TABLES, tables
+    from earwitness.report.modulation_study import TABLES, csv_files
     from earwitness.runtime.progress import log
     from earwitness.runtime.results import check_report_folder, save_report
 
     check_report_folder(out, "modulation_study", input_files(corpus, dictionary), tables=TABLES)
+    check_exports("modulation_study", export, corpus, dictionary)
     with workers:
         study = reproduce_modulation(
             corpus,
@@ -88,6 +92,6 @@ def modulation(
             frames_per_second=frames_per_second,
             seed=seed,
         )
-    save_report(study, out, tables=tables(study))
-    emit(study, as_json)
+    save_report(study, out, tables=csv_files(study))
+    emit(study, as_json, export)
     log.info("Wrote %s, with JSON and CSV beside it.", out / "report.html")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from earwitness.cli import options
-from earwitness.cli.output import emit
+from earwitness.cli.output import check_exports, emit
 from earwitness.runtime.registry import split_names
 
 
@@ -23,6 +23,7 @@ def run(
     ] = None,
     limit: Annotated[int, Option(metavar="N", help="How many recordings to audit.")] = 200,
     deep: Annotated[bool, Option("--deep", help="Run every intervention and experiment.")] = False,
+    export: options.ExportOption = None,
     no_audio: options.NoAudioOption = False,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
@@ -33,6 +34,7 @@ def run(
     """
     from earwitness.workflows.run import run
 
+    check_exports("run", export, corpus, system.get("dictionary"), split=split)
     with workers:
         result = run(
             corpus,
@@ -47,7 +49,7 @@ def run(
             seed=seed,
             **system,
         )
-    emit(result, as_json)
+    emit(result, as_json, export)
 
 
 def demo(
@@ -71,12 +73,14 @@ def inspect(
     out: Annotated[
         Path | None,
         Option(
-            metavar="DIR", help="Write a page, a table with groups and flags, and a safe split."
+            metavar="DIR",
+            help="Write a page, tables with flags and corrected labels, and a safe split.",
         ),
     ] = None,
     features: options.FeaturesOption = "default",
     folds: options.FoldsOption = 5,
     seed: options.SeedOption = 0,
+    export: options.ExportOption = None,
     no_audio: options.NoAudioOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -87,9 +91,10 @@ def inspect(
     """
     from earwitness.inspection.procedure import inspect
 
+    check_exports("inspect", export, corpus, split=split)
     audio = out is not None and not no_audio
     with workers:
         result = inspect(
             corpus, split=split, out=out, features=features, folds=folds, audio=audio, seed=seed
         )
-    emit(result, as_json)
+    emit(result, as_json, export)

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 _UNUSED = " (unused)"
+INSPECTED_TABLES = ("corpus.csv", "label-issues.csv", "corrected.csv")
+PREVIOUS_LABEL = "previous_label"  # filled where a corrected table took a suggestion
 WITHHELD = "?"  # in place of the labels of a test side
 
 _ARTISTS = "artist|artistname|performer|singer|band|musician|vocalist"
@@ -105,7 +107,7 @@ _NUMBERED_SOURCE = re.compile(
 _NOUNS = {"src": "source", "original": "source", "parent": "source", "spk": "speaker"}
 _NO_SOURCE = re.compile(
     r"\b(?:fold|split|subset|set|shard|partition|train|test|take|slice|start|end|duration|seconds"
-    r"|length|sex|gender|sentence|statement|text|transcript|transcription|prompt|flag)s?\d*\b"
+    r"|length|sex|gender|sentence|statement|text|transcript|transcription|prompt|flag|previous)s?\d*\b"
 )
 _CIRCUMSTANCE = re.compile(
     r"site|location|place|room|city|country|station|hospital|device|recorder|microphone|sensor"
@@ -242,7 +244,7 @@ def without_role(header: str, cells: Collection[str], others: Collection[str]) -
         own = rank(role, plain(header))
         if own is not None and own <= min(levels, default=VAGUE.get(role, own + 1) - 1):
             return header + _UNUSED
-    return header + _UNUSED if gives_sides(header, cells) else header
+    return header + _UNUSED if header in others or gives_sides(header, cells) else header
 
 
 @functools.lru_cache(maxsize=4096)

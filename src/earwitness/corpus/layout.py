@@ -16,6 +16,7 @@ from earwitness.corpus.spreadsheet import TABLE_SUFFIXES
 from earwitness.corpus.subfolders import add_folder_split, has_split, read_folder, regroup_folders
 from earwitness.corpus.table import NoHeader, Table, no_column, open_table
 from earwitness.runtime.errors import EarwitnessError, UsageError
+from earwitness.runtime.exported import exported_files
 from earwitness.runtime.notes import Note
 
 SPLIT_LISTS = ("train.txt", "valid.txt", "test.txt")
@@ -91,6 +92,7 @@ def _read_top_folder(top: Path, choices: Choices) -> Listing:
             f"No audio files in {audio.path}.\nPut them in one subfolder a label, or name a table."
         )
     paths = [top / name for name in names if not is_audio_name(name) and choices.table != NONE]
+    paths = _without_our_outputs(paths)
     errors: list[EarwitnessError] = []
     sets = _table_sets(_open_tables(paths, audio, choices, errors), top, audio, choices)
     folder = read_folder(audio, choices.task)
@@ -132,21 +134,22 @@ def _read_top_folder(top: Path, choices: Choices) -> Listing:
     return listing
 
 
+def _without_our_outputs(paths: list[Path]) -> list[Path]:
+    ours = set().union(*map(exported_files, {path.parent for path in paths}))
+    inspected = ("inspect.json", *conventions.INSPECTED_TABLES, *SPLIT_LISTS)
+    ours |= {p.with_name(name) for p in paths if p.name == inspected[0] for name in inspected}
+    return [path for path in paths if path not in ours]
+
+
 def _open_tables(
     paths: list[Path], audio: AudioFolder, choices: Choices, errors: list[EarwitnessError]
 ) -> Iterator[Table]:
     """The tables among these files, apart from examples and from what our commands wrote."""
-    inspected = {path.parent for path in paths if path.name == "inspect.json"}
     misses: Counter[str] = Counter()
     hits = set()
     for path in paths:
-        ours = path.parent in inspected and path.name in (
-            "inspect.json",
-            "corpus.csv",
-            *SPLIT_LISTS,
-        )
         hopeless = misses[path.suffix] > _MOST_MISSES and path.suffix not in hits
-        if ours or conventions.holds_no_truth(path.stem) or (hopeless and audio.described_by(path)):
+        if conventions.holds_no_truth(path.stem) or (hopeless and audio.described_by(path)):
             continue
         try:
             table = open_table(path, choices.named, audio.holds)

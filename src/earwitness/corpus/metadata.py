@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from earwitness.corpus.columns import holds_decimals
-from earwitness.corpus.conventions import names_circumstance
+from earwitness.corpus.conventions import PREVIOUS_LABEL, names_circumstance
 from earwitness.corpus.item import Item
 from earwitness.runtime.notes import Note
 
@@ -30,7 +30,7 @@ def metadata_columns(items: Sequence[Item]) -> dict[str, np.ndarray]:
         # A column that matches the labels one to one is a code for them, unless it tells how the
         # sound was recorded. Then it is the worst confound of all.
         renames = len(set(filled)) == len(values) == len(labels)
-        if few and (not renames or names_circumstance(name)):
+        if few and name != PREVIOUS_LABEL and (not renames or names_circumstance(name)):
             found[name] = np.array(cells)
     return found
 

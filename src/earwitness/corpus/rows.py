@@ -158,7 +158,7 @@ class TableSet:
                     fold=folds[at] or fold,
                     origin=Origin(artist, source, groups[at] or None),
                     more_groups=tuple(f"{k}:{folded(v[at])}" for k, v in more.items() if v[at]),
-                    columns={name: cells[at].strip() for name, cells in others.items()},
+                    columns={k: unescape_cell(cells[at].strip()) for k, cells in others.items()},
                     place=place,
                 )
                 continue

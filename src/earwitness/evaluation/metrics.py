@@ -12,6 +12,8 @@ from earwitness.evaluation.intervals import TAIL, BalancedMean, Estimate, Interv
 from earwitness.learning.scores import Scores
 from earwitness.learning.task import NO_ANSWER, Task
 
+_MOST_CONFUSED = 1000  # labels; the matrix of 10,000 would take 800 MB
+
 
 @dataclass(frozen=True)
 class LabelScore:
@@ -90,18 +92,21 @@ class ScoredItems:
             sure[self.answers != NO_ANSWER] = np.nan
         return sure
 
-    def by_label(self) -> tuple[tuple[LabelScore, ...], np.ndarray]:
-        """Each label's figures, and the confusion matrix, with a row for each true label."""
+    def by_label(self) -> tuple[tuple[LabelScore, ...], np.ndarray | None]:
+        """Each label's figures, and unless it is vast the confusion matrix, by true label."""
         names = sorted({*self.targets, *self.answers} - {None})
         numbers = {name: number for number, name in enumerate([*names, None])}
-        pair = [[numbers[name] for name in side] for side in (self.targets, self.answers)]
-        confusion = np.zeros((len(numbers), len(numbers)), int)
-        np.add.at(confusion, tuple(pair), 1)
-        right, given, true = confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1)
+        pair = np.array([[numbers[name] for name in side] for side in (self.targets, self.answers)])
+        size, hits = len(numbers), pair[0, pair[0] == pair[1]]
+        right, true, given = (np.bincount(each, minlength=size) for each in (hits, *pair))
         with np.errstate(invalid="ignore"):
             shares = np.array([right / given, right / true, 2 * right / (given + true)])
         rows = zip(names, true[:-1].tolist(), *shares[:, :-1].tolist(), strict=True)
-        return tuple(LabelScore(*row) for row in rows), confusion[:-1, :-1]
+        scores = tuple(LabelScore(*row) for row in rows)
+        if len(names) > _MOST_CONFUSED:
+            return scores, None
+        confusion = np.bincount(size * pair[0] + pair[1], minlength=size**2).reshape(size, size)
+        return scores, confusion[:-1, :-1]
 
 
 def score(

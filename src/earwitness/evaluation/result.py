@@ -111,7 +111,8 @@ class Evaluation(Result):
     comparison: tuple[Compared, ...] = ()
     contributions: tuple[Contribution, ...] = ()  # of joined feature sets
     labels: tuple[LabelScore | TagScore, ...] = ()
-    confusion: np.ndarray | None = None  # a row for each true label, in the order of `labels`
+    # A row for each true label, in the order of `labels`. Past 1,000 labels, count `predictions`.
+    confusion: np.ndarray | None = None
     system: dict[str, Any] | None
     seed: int
     notes: tuple[str, ...]

@@ -105,6 +105,19 @@ def find_label_issues(survey: Survey, held: Sequence[OutOfFold]) -> tuple[LabelI
     )
 
 
+def accepted(issues: Sequence[LabelIssue]) -> dict[str, Any]:
+    """The suggestions that a corrected table takes, by address.
+
+    Duplicates each suggest the other's label, and must not just exchange them. So one changes only
+    where the classifier favours the new label, and its duplicate keeps that label.
+    """
+    taken = {}
+    for each in sorted(issues, key=lambda issue: -(issue.confidence or 0)):
+        if not each.duplicate or ((each.confidence or 0) > 0.5 and each.duplicate not in taken):
+            taken[each.path] = each.suggested
+    return taken
+
+
 def _labels(scored: ScoredItems) -> Iterator[Doubt]:
     for at, (item, best) in enumerate(zip(scored.items, scored.answers, strict=True)):
         row = scored.scores.row(at)

@@ -1,6 +1,7 @@
 """A few seconds of some recordings, for the players of the page."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from earwitness.audio.signal import Audio
 from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
 from earwitness.corpus.survey import Survey
-from earwitness.runtime.cache import Arrays, cache_key, cached, is_cached
-from earwitness.runtime.errors import Failure
+from earwitness.runtime.cache import Arrays, cache_key, cached, content_hash, is_cached
+from earwitness.runtime.errors import Failure, RecordingError
 from earwitness.runtime.parallel import cached_map
 
 _SECONDS = 6
@@ -30,6 +31,18 @@ def make_clips(survey: Survey, sets: Sequence[Sequence[int]]) -> dict[str, bytes
     return clips
 
 
+def preview(item: Item) -> bytes | None:
+    """The first sound of one recording as MP3, or None where its file has gone or changed."""
+    with suppress(RecordingError):
+        if is_cached(_key([item])) or content_hash(item.path) == item.content_hash:
+            return _clips([item])["0"].tobytes()
+    return None
+
+
+def clip_seconds(item: Item) -> float:
+    return min(_SECONDS, item.seconds)
+
+
 def _key(same: list[Item]) -> str:
     return cache_key("clips", _SECONDS, [item.audio_hash for item in same])
 
@@ -42,13 +55,16 @@ def _clips(same: list[Item]) -> Arrays:
 
 
 def _starts(items: list[Item]) -> list[float]:
+    sound = items[0].measures["leading_seconds"]
+    if len(items) == 1:
+        return [sound]
+
     from earwitness.corpus.duplicates.fingerprint import FRAMES_A_SECOND, Fingerprint
     from earwitness.corpus.duplicates.landmarks import candidates
 
     peaks = [Fingerprint.from_bytes(each.fingerprint).peaks for each in items]
     found = candidates(peaks, [each.seconds for each in items])
     found = found[found["first"] == 0]
-    sound = items[0].measures["leading_seconds"]
     start = float(np.max(found["start"] / FRAMES_A_SECOND, initial=sound))
     offsets = dict(zip(found["second"].tolist(), found["offset"] / FRAMES_A_SECOND, strict=True))
     return [start - offsets.get(at, 0) for at in range(len(items))]

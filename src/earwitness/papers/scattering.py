@@ -62,7 +62,7 @@ class Merit:
     balanced_accuracy: float
     paper: float | None
     labels: tuple[LabelScore, ...]
-    confusion: np.ndarray  # a row for each true label
+    confusion: np.ndarray | None  # a row for each true label
 
 
 @dataclass(frozen=True)

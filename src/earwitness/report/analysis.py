@@ -8,9 +8,10 @@ from markupsafe import Markup
 
 from earwitness.corpus.cells import csv_text
 from earwitness.report import terminal
-from earwitness.report.drawing import AMBER, BLUE, GREY, canvas, embed, plain_ticks
+from earwitness.report.blocks import Block, Lead, Table, skipped_files
+from earwitness.report.drawing import AMBER, BLUE, GREY, Chart, canvas, plain_ticks
 from earwitness.report.page import render
-from earwitness.report.wording import percent
+from earwitness.report.wording import Number, percent
 from earwitness.runtime.results import plain
 from earwitness.runtime.wording import counted
 from earwitness.workflows.analysis import Analysis
@@ -24,35 +25,57 @@ _MOST_VECTOR_POINTS = 400  # more points are drawn as pixels, which keeps the pa
 
 
 def section(result: Analysis, audio: bool) -> Markup:
-    has_frequency = not np.isnan(result.dims["frequency_hz"]).all()
+    scores, components, *frequencies = charts(result)
     return render(
         "analysis.html",
         result=result,
-        best=_best(result),
-        map=dimension_map(result.dims) if has_frequency else None,
-        components=component_figure({"": result}),
-        scores=score_figure({"": result}),
+        best=tables(result)[0],
+        map=frequencies and frequencies[0],
+        components=components,
+        scores=scores,
     )
 
 
 def show(result: Analysis) -> None:
     terminal.show_layout(result.layout)
-    terminal.say(
-        f"{result.features}: {counted(len(result.dimension_scores), 'dimension')}, trained on "
-        f"{counted(result.trained_on, 'recording')} and tested on {result.tested_on:,}.",
-        "bold",
-    )
+    terminal.say(_headline(result), "bold")
     shares = ", ".join(map(percent, result.cumulative_variance))
     terminal.say(f"Variance in the first 1, 2, ... principal components: {shares}.")
-    terminal.say(
-        f"\nThe dimensions that tell most by themselves (chance is {percent(result.chance)}):"
-    )
+    terminal.say(f"\nThe most predictive dimensions (chance is {percent(result.chance)}):")
     terminal.table(["Dimension", "Score", "What it measures"], _best(result), right=(0, 1))
     terminal.bullets(result.notes, style="yellow")
     terminal.show_skipped(result.skipped)
 
 
-def tables(result: Analysis) -> dict[str, str]:
+def _headline(result: Analysis) -> str:
+    return (
+        f"{result.features}: {counted(len(result.dimension_scores), 'dimension')}, trained on "
+        f"{counted(result.trained_on, 'recording')} and tested on {result.tested_on:,}."
+    )
+
+
+def brief(result: Analysis) -> list[Block]:
+    return [
+        Lead(_headline(result)),
+        f"Chance is {percent(result.chance)}. The best of many scores is partly luck.",
+        *tables(result),
+        list(result.notes),
+        skipped_files(result.skipped),
+    ]
+
+
+def tables(result: Analysis) -> list[Table]:
+    header = ["dimension", "score", "what it measures"]
+    return [Table("best-dimensions", "The most predictive dimensions", header, _best(result))]
+
+
+def charts(result: Analysis) -> list[Chart]:
+    found = [score_figure({"": result}), component_figure({"": result})]
+    has_frequency = not np.isnan(result.dims["frequency_hz"]).all()
+    return [*found, dimension_map(result.dims)] if has_frequency else found
+
+
+def csv_files(result: Analysis) -> dict[str, str]:
     return {TABLES[0]: dimension_table({"": result})}
 
 
@@ -67,7 +90,7 @@ def dimension_table(analyses: Mapping[str, Analysis]) -> str:
     return csv_text([list(columns), *zip(*map(plain, columns.values()), strict=True)])
 
 
-def dimension_map(dims: Mapping[str, np.ndarray]) -> Markup:
+def dimension_map(dims: Mapping[str, np.ndarray]) -> Chart:
     """Each dimension's acoustic frequency and, beside that, the modulation rates in each band."""
     hz = dims["frequency_hz"]
     rates = np.abs(dims.get("rate_hz", np.zeros(len(hz))))
@@ -87,10 +110,10 @@ def dimension_map(dims: Mapping[str, np.ndarray]) -> Markup:
         for axes in panels:
             axes.axhspan(min(low, _AUDIBLE_HZ), _AUDIBLE_HZ, color=AMBER, alpha=0.13, lw=0)
             axes.set_ylim(low, high)
-        return embed(figure, "The acoustic frequency and modulation rate of each dimension")
+        return Chart("frequencies", "The frequency and modulation rate of each dimension", figure)
 
 
-def component_figure(analyses: Mapping[str, Analysis]) -> Markup:
+def component_figure(analyses: Mapping[str, Analysis]) -> Chart:
     """The principal components, with each analysis's signs turned to agree with the first's."""
     first = next(iter(analyses.values()))
     shown = min(len(each.components) for each in analyses.values())
@@ -106,10 +129,10 @@ def component_figure(analyses: Mapping[str, Analysis]) -> Markup:
         rows[-1].set_xlabel("dimension")
         if len(analyses) > 1:
             figure.legend(*rows[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
-        return embed(figure, "The weight of each dimension in the first principal components")
+        return Chart("components", "The first principal components", figure)
 
 
-def score_figure(analyses: Mapping[str, Analysis]) -> Markup:
+def score_figure(analyses: Mapping[str, Analysis]) -> Chart:
     first = next(iter(analyses.values()))
     with canvas(7, 3.2) as figure:
         axes = figure.subplots()
@@ -119,7 +142,7 @@ def score_figure(analyses: Mapping[str, Analysis]) -> Markup:
         _shade_infrasound(axes, first)
         axes.set(xlabel="dimension", ylabel="balanced accuracy, %", ylim=(0, None))
         figure.legend(loc="outside upper right", ncols=3)
-        return embed(figure, "The score of a tree on each single dimension")
+        return Chart("dimension-scores", "The score of a tree on each single dimension", figure)
 
 
 def _line(axes: Any, values: np.ndarray, label: str) -> None:
@@ -134,7 +157,7 @@ def _shade_infrasound(axes: Any, analysis: Analysis) -> None:
         axes.axvspan(start, stop, color=AMBER, alpha=0.13, lw=0)
 
 
-def _best(result: Analysis) -> list[tuple[int, str, str]]:
+def _best(result: Analysis) -> list[tuple[int, Number, str]]:
     """The best dimensions: each one's number, its score, and what it measures."""
     rows = []
     for index in np.argsort(-result.dimension_scores, kind="stable")[:_LISTED].tolist():

@@ -1,6 +1,7 @@
 """An audit, in a page and in the terminal."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
@@ -9,11 +10,25 @@ from earwitness.auditing.verdicts import ADVERSE
 from earwitness.report import audit_wording as words
 from earwitness.report import shortcuts, terminal
 from earwitness.report.audit_wording import headline
+from earwitness.report.blocks import Block, Lead, Table, skipped_files
 from earwitness.report.page import render
 from earwitness.report.players import player
-from earwitness.report.wording import percent, points, span
+from earwitness.report.wording import Number, percent, points, span
 
-__all__ = ["TITLE", "headline", "section", "show", "verdict_list"]
+if TYPE_CHECKING:
+    from earwitness.report.drawing import Chart
+
+__all__ = [
+    "TITLE",
+    "brief",
+    "charts",
+    "findings",
+    "headline",
+    "section",
+    "show",
+    "tables",
+    "verdict_list",
+]
 
 TITLE = "What the model listens to"
 
@@ -96,22 +111,72 @@ def show(result: Audit) -> None:
     terminal.show_skipped(result.skipped)
 
 
-def _table(result: Audit) -> None:
+def brief(result: Audit) -> list[Block]:
+    return [*findings(result), skipped_files(result.skipped)]
+
+
+def findings(result: Audit) -> list[Block]:
+    """The verdicts, and what to do about them."""
+    remedies = [f"{each.property}: {each.remedy}" for each in result.shortcuts if each.remedy]
+    remedies += [
+        f"{each.intervention}: {each.remedy}"
+        for each in result.findings
+        if each.remedy and each.verdict in ADVERSE
+    ]
+    return [
+        Lead(headline(result)),
+        f"Model: {result.model}. Audited on {words.basis(result)}",
+        _findings_table(result),
+        shortcuts.coverage(result.shortcuts),
+        [*remedies, *result.notes],
+        words.omissions(result),
+    ]
+
+
+def tables(result: Audit) -> list[Table]:
+    rows = [
+        [e.property, e.verdict, percent(e.followed), span(e.interval), e.recordings]
+        for e in result.shortcuts
+    ]
+    header = ["property", "verdict", "followed", "95% CI", "recordings"]
+    found = [_findings_table(result), Table("shortcuts", "Shortcut tests", header, rows)]
+    return [table for table in found if table.rows]
+
+
+def charts(result: Audit) -> list[Chart]:
+    from earwitness.report import audit_figures as figures
+
+    tested = [each for each in result.shortcuts if each.interval]
+    return [
+        *figures.findings_plots(result),
+        *([figures.shortcuts_plot(tested)] if tested else ()),
+        *([figures.sweep_plot(result.sweep)] if result.sweep else ()),
+        *([figures.search_plot(result.search)] if result.search else ()),
+    ]
+
+
+def _findings_table(result: Audit) -> Table:
     columns: dict[str, Callable[[Finding], str]] = {}
     if result.score:
-        columns["After"] = lambda each: percent(each.after)
-        columns["Drop"] = lambda each: points(each.drop)
-        columns["95% interval"] = lambda each: span(each.interval) if each.interval else "–"
-    columns["Flipped"] = lambda each: percent(each.flipped)
-    columns["Score shift"] = lambda each: f"{each.score_shift:.2f}"
+        columns["after"] = lambda each: percent(each.after)
+        columns["drop"] = lambda each: points(each.drop)
+        columns["95% CI"] = lambda each: span(each.interval)
+    columns["flipped"] = lambda each: percent(each.flipped)
+    columns["score shift"] = lambda each: Number(f"{each.score_shift:.2f}", each.score_shift)
     if result.metric == "balanced_accuracy" and result.few_groups:
-        columns["Worst group"] = lambda each: points(each.worst_group_drop)
+        columns["worst group"] = lambda each: points(each.worst_group_drop)
     rows = [
         [each.intervention, each.verdict]
-        + [cell(each) for cell in columns.values() if each.verdict != "not-applicable"]
+        + [Number("") if each.verdict == "not-applicable" else c(each) for c in columns.values()]
         for each in result.findings
     ]
-    terminal.table(["Intervention", "Verdict", *columns], rows, right=range(2, 2 + len(columns)))
+    title = f"Robustness of {result.model}"
+    return Table("findings", title, ["intervention", "verdict", *columns], rows)
+
+
+def _table(result: Audit) -> None:
+    table = _findings_table(result)
+    terminal.table(table.headings, table.rows, right=table.numeric)
     terminal.say(f"\n{words.legend(result)}")
     if needs := [each for each in result.findings if each.recordings_needed]:
         sizes = ", ".join(f"{each.recordings_needed:,} for {each.intervention}" for each in needs)

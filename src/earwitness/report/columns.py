@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from earwitness.evaluation.by_column import ColumnScores, Subset
-from earwitness.report.wording import percent, points, span
+from earwitness.report.blocks import Table
+from earwitness.report.wording import percent, points, span, with_interval
 from earwitness.runtime.wording import counted, some
 
 _STRONG = 0.1  # how far over chance a column must predict the label to be a worry by itself
@@ -41,6 +42,17 @@ def lowest(columns: Sequence[ColumnScores]) -> str | None:
     return (
         f"No value of {some((each.column for each, _ in worst), 5)} is shown to score worse than "
         f"the rest. The worst is where {column.column} is {column.worst}: {_against(subset)}."
+    )
+
+
+def table(columns: Sequence[ColumnScores]) -> Table:
+    rows = [
+        [column.column, value, each.recordings, with_interval(each.score), with_interval(each.gap)]
+        for column in columns
+        for value, each in column.values.items()
+    ]
+    return Table(
+        "columns", "Scores by column", ["column", "value", "recordings", "score", "gap"], rows
     )
 
 

@@ -2,9 +2,11 @@
 
 import base64
 import io
+import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from earwitness.report.fonts import add_fallback_fonts
 from earwitness.runtime.errors import UsageError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.progress import printable
@@ -28,6 +31,7 @@ _STYLE: Any = {
     "text.parse_math": False,
     "text.usetex": False,
     "svg.fonttype": "none",  # the browser sets the text, in any script
+    "pdf.fonttype": 42,  # TrueType, which publishers ask for
     "svg.hashsalt": "earwitness",
     "font.size": 10,
     "axes.titlesize": 10.5,
@@ -47,9 +51,60 @@ def canvas(width: float = 5.6, height: float = 3.2) -> Iterator[Figure]:
 
     The default width keeps text legible on a phone.
     """
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+    with _style():
         yield Figure(figsize=(width, height), layout="constrained")
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()  # a notebook's dark theme must not reach a page or a paper
+        matplotlib.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+        yield
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A finished figure. A template embeds it, and an export saves it under its name."""
+
+    name: str
+    alt: str
+    figure: Figure
+
+    def __html__(self) -> Markup:
+        with _style():
+            return embed(self.figure, self.alt)
+
+    def saved(self, format: str) -> bytes:
+        """For print: cropped to all that it holds, and the same bytes each time."""
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        with _style():
+            return _saved(self.figure, format, dpi=300, bbox_inches="tight", metadata=undated)
+
+
+def interval_chart(
+    name: str,
+    rows: Sequence[tuple[str, float, Sequence[float]]],
+    measure: str,
+    *,
+    colours: Sequence[str] = (),
+    line: float | None = None,
+) -> Chart:
+    """Each row's name, fraction and interval, in points. `line` is a dotted one to compare with."""
+    names = [caption(row[0], 60) for row in rows]
+    with canvas(4.2 + room_for(names), 0.85 + 0.27 * len(rows)) as figure:
+        axes = figure.subplots()
+        axes.axvline(0, color=FAINT)
+        if line is not None:
+            axes.axvline(100 * line, color=GREY, linestyle=":", linewidth=1)
+        for at, (_, value, (low, high)) in enumerate(rows):
+            colour = colours[at] if colours else BLUE
+            axes.plot([100 * low, 100 * high], [at, at], color=colour, linewidth=2)
+            axes.plot(100 * value, at, "o", color=colour)
+        axes.set_yticks(range(len(rows)), names)
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=measure)
+        return Chart(name, f"{measure}, with 95% confidence intervals", figure)
 
 
 def embed(figure: Figure, alt: str) -> Markup:
@@ -71,9 +126,20 @@ def picture_format(path: StrPath) -> str:
 
 def picture(figure: Figure, path: StrPath) -> bytes:
     """The figure in the format that a file name asks for."""
-    content = io.BytesIO()
-    figure.savefig(content, format=picture_format(path), dpi=140)
+    return _saved(figure, picture_format(path), dpi=140)
+
+
+def _saved(figure: Figure, format: str, **options: Any) -> bytes:
+    content, truetype = io.BytesIO(), add_fallback_fonts(figure, embedded=format != "svg")
+    with matplotlib.rc_context({} if truetype else {"pdf.fonttype": 3}):
+        figure.savefig(content, format=format, **options)
     return content.getvalue()
+
+
+def room_for(names: Sequence[str]) -> float:
+    """About how many inches the longest of some ticks takes."""
+    wide = (sum(unicodedata.east_asian_width(char) in "WF" for char in name) for name in names)
+    return 0.085 * max((len(n) + more for n, more in zip(names, wide, strict=True)), default=0)
 
 
 def caption(text: object, most: int = 24) -> str:

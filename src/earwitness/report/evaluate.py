@@ -1,12 +1,20 @@
 """An evaluation, in plain words first."""
 
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
 from markupsafe import Markup
 
+from earwitness.corpus.conventions import PREVIOUS_LABEL
 from earwitness.evaluation.intervals import Estimate
 from earwitness.evaluation.result import Evaluation
 from earwitness.report import columns, contributions, task_figures, terminal
-from earwitness.report.wording import percent, points, span
+from earwitness.report.blocks import Block, Lead, Table, skipped_files
+from earwitness.report.wording import METRICS, percent, points, span
 from earwitness.runtime.wording import counted
+
+if TYPE_CHECKING:
+    from earwitness.report.drawing import Chart
 
 TITLE = "Evaluation"
 
@@ -23,6 +31,10 @@ _NAME_GROUPS = (
     "Where recordings share a speaker, site, session or other source, the score may be far too "
     "high, and groups inferred from the sound can also make it too low. Name the groups in the "
     "tags or in a table (--group-column)."
+)
+_DIFFERENCE = (
+    "Difference: points against the first row. If its interval includes 0, the two are not "
+    "significantly different."
 )
 
 
@@ -79,7 +91,17 @@ def _estimate(estimate: Estimate) -> str:
 
 def warnings(result: Evaluation) -> list[str]:
     """What stands right under the headline."""
-    return [*filter(None, [split_leakage(result)]), *columns.alarms(result.columns, result.chance)]
+    said = filter(None, [split_leakage(result), _relabelled(result)])
+    return [*said, *columns.alarms(result.columns, result.chance)]
+
+
+def _relabelled(result: Evaluation) -> str | None:
+    if count := sum(bool(item.columns.get(PREVIOUS_LABEL)) for item in result.scored.items):
+        return (
+            f"A model suggested the label of {counted(count, 'tested recording')}, which inflates "
+            f"this score. Check each by ear, then clear its {PREVIOUS_LABEL}."
+        )
+    return None
 
 
 def leak(result: Evaluation) -> str | None:
@@ -117,9 +139,10 @@ def basis(result: Evaluation) -> str:
     )
 
 
-def comparison(result: Evaluation) -> tuple[str, list[str], list[list[str]]]:
-    """A title, and a table of the other feature sets or models."""
-    kind = "model" if result.partition == "trained" else "features"
+def comparison(result: Evaluation) -> Table:
+    """The system or model, and the others against it."""
+    trained = result.partition == "trained"
+    first = [result.model, percent(result.score), span(result.interval), points(None), span(None)]
     rows = [
         [
             *(each.features or each.model, percent(each.score), span(each.interval)),
@@ -127,12 +150,18 @@ def comparison(result: Evaluation) -> tuple[str, list[str], list[list[str]]]:
         ]
         for each in result.comparison
     ]
-    title = (
-        "Other models on the same recordings"
-        if kind == "model"
-        else "Other features on the same folds"
-    )
-    return title, [kind, "score", "interval", "difference", "paired interval"], rows
+    title = "Other models on the same recordings" if trained else "Other features on the same folds"
+    header = ["model" if trained else "features", "score", "95% CI", "difference", "paired 95% CI"]
+    return Table("comparison", title, header, rows and [first, *rows])
+
+
+def _further(result: Evaluation) -> list[tuple[Table, str]]:
+    """The tables that only some evaluations have, each with its legend."""
+    both = [
+        (contributions.table(result.contributions), contributions.LEGEND),
+        (comparison(result), _DIFFERENCE),
+    ]
+    return [(table, legend) for table, legend in both if table.rows]
 
 
 def summary(result: Evaluation) -> Markup:
@@ -143,22 +172,64 @@ def summary(result: Evaluation) -> Markup:
     return render("score.html", result=result, **said)
 
 
-def details(result: Evaluation) -> Markup:
+def details(result: Evaluation, audio: bool) -> Markup:
+    from earwitness.report import error_lists
     from earwitness.report.page import render
 
-    sets = contributions.section(result.contributions)
     return render(
         "evaluate.html",
         result=result,
         basis=basis(result),
-        figures=task_figures,
-        contributions=sets,
-        comparison=comparison(result),
+        others=task_figures.others(result),
+        errors=error_lists.section(result, audio),
+        further=_further(result),
     )
 
 
 def section(result: Evaluation, audio: bool) -> Markup:
-    return summary(result) + details(result)
+    return summary(result) + details(result, audio)
+
+
+def brief(result: Evaluation) -> list[Block]:
+    return [*findings(result), skipped_files(result.skipped)]
+
+
+def findings(result: Evaluation) -> list[Block]:
+    return [
+        Lead(headline(result)),
+        *warnings(result),
+        f"Model: {result.model}. {task_figures.others(result)} {basis(result)}",
+        leak(result),
+        list(result.notes),
+        comparison(result),
+    ]
+
+
+def tables(result: Evaluation) -> list[Table]:
+    from earwitness.report import error_lists
+
+    found = [comparison(result), task_figures.metrics(result), task_figures.by_label(result)]
+    if result.confusion is not None:
+        found.append(task_figures.confusion_table(result.labels, result.confusion))
+    found += [columns.table(result.columns), contributions.table(result.contributions)]
+    return [*(table for table in found if table.rows), error_lists.table(result)]
+
+
+def charts(result: Evaluation) -> list[Chart]:
+    from earwitness.report.drawing import interval_chart
+
+    if result.task == "multiclass":
+        counts = Counter((each.label, each.predicted) for each in result.predictions)
+        own = task_figures.confusion_chart(result.labels, counts)
+    else:
+        draw = task_figures.tag_chart if result.task == "multilabel" else task_figures.scatter
+        own = draw(result)
+    if not result.comparison:
+        return [own]
+    systems: list[Any] = [result, *result.comparison]
+    rows = [(each.model, each.score, each.interval) for each in systems]
+    measure = f"{METRICS[result.metric].capitalize()} (%)"
+    return [interval_chart("comparison", rows, measure, line=result.chance), own]
 
 
 def show_summary(result: Evaluation) -> None:
@@ -172,17 +243,15 @@ def show_summary(result: Evaluation) -> None:
     if lowest := columns.lowest(result.columns):
         terminal.say(lowest)
     terminal.bullets(result.notes, style="yellow")
-    contributions.show(result.contributions)
-    if result.comparison:
-        title, header, rows = comparison(result)
-        terminal.say(f"\n{title}, against {result.model}:")
-        terminal.table(header, rows, right=range(1, len(header)))
+    for table, legend in _further(result):
+        terminal.say(f"\n{table.title}:")
+        terminal.table(table.header, table.rows, right=table.numeric)
+        terminal.say(legend)
 
 
 def show(result: Evaluation) -> None:
     show_summary(result)
-    header, rows = task_figures.by_label(result)
-    if rows:
+    if (table := task_figures.by_label(result)).rows:
         terminal.say()
-        terminal.table(header, rows, right=range(1, len(header)))
+        terminal.table(table.header, table.rows, right=table.numeric)
     terminal.show_skipped(result.skipped)

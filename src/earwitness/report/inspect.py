@@ -1,19 +1,25 @@
 """An inspection: what was found in plain words, then each kind of finding."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
 from earwitness.corpus.addresses import address, short_address
 from earwitness.corpus.item import target_text
 from earwitness.inspection.cues import Cue
+from earwitness.inspection.export import corrected_rows, label_issue_rows
 from earwitness.inspection.label_issues import LabelIssue
 from earwitness.inspection.leakage import SplitCheck
 from earwitness.inspection.result import Inspection
 from earwitness.report import terminal
+from earwitness.report.blocks import Block, Lead, Table, skipped_files
 from earwitness.report.players import player
-from earwitness.report.wording import clock, joined, percent, span
+from earwitness.report.wording import Number, clock, joined, percent, span
 from earwitness.runtime.wording import counted, some
+
+if TYPE_CHECKING:
+    from earwitness.report.drawing import Chart
 
 _SLIGHT = 0.25  # of the way from chance to a perfect score
 
@@ -152,17 +158,8 @@ def show(result: Inspection) -> None:
         )
     if result.cues:
         terminal.say()
-        terminal.table(
-            ("cue", "balanced accuracy", "corrected p", ""),
-            [
-                (
-                    *(cue_name(cue), percent(cue.balanced_accuracy), f"{cue.p_value:.3f}"),
-                    strength(cue),
-                )
-                for cue in result.cues
-            ],
-            right=(1, 2),
-        )
+        table = _cue_table(result.cues)
+        terminal.table(table.header, table.rows, right=table.numeric)
     skipped = {each.path for each in result.skipped}
     lists = {
         "Duplicates": [some(map(name, same), 5) for same in result.duplicates],
@@ -184,6 +181,59 @@ def show(result: Inspection) -> None:
     if result.written:
         files = ", ".join(path.name for path in result.written)
         terminal.say(f"\nWrote {files} in {result.written[0].parent}")
+
+
+def brief(result: Inspection) -> list[Block]:
+    return [
+        Lead(headline(result)),
+        overview(result),
+        split_verdict(result.split, result.group_name) if result.split else None,
+        _cue_table([cue for cue in result.cues if cue.significant]),
+        list(result.notes),
+        skipped_files(result.skipped),
+    ]
+
+
+def tables(result: Inspection) -> list[Table]:
+    sizes = [[e.label, e.recordings, e.groups, e.largest_group] for e in result.labels]
+    copies = [[number, path] for number, same in enumerate(result.duplicates, 1) for path in same]
+    faults = [[each.path, each.kind, each.detail] for each in result.faults]
+    issues, corrected = label_issue_rows(result), corrected_rows(result)
+    described = [
+        _cue_table(result.cues),
+        Table("label-sizes", "Labels", ["label", "recordings", "groups", "largest group"], sizes),
+    ]
+    lists: dict[str, list[Any]] = {
+        "duplicates": [["set", "recording"], *copies],
+        "faults": [["recording", "fault", "detail"], *faults],
+        "label-issues": issues,
+        "corrected": corrected,
+    }
+    return [
+        *(table for table in described if table.rows),
+        *(Table(name, name, rows[0], rows[1:], for_print=False) for name, rows in lists.items()),
+    ]
+
+
+def charts(result: Inspection) -> list[Chart]:
+    from earwitness.report.inspect_plots import cue_plot, spectra_plot
+
+    found = [cue_plot(cue) for cue in result.cues if cue.significant]
+    return found + [spectra_plot(cue.spectra) for cue in result.cues if cue.spectra][:1]
+
+
+def _cue_table(cues: Sequence[Cue]) -> Table:
+    rows = [
+        (
+            cue_name(c),
+            percent(c.balanced_accuracy),
+            Number(f"{c.p_value:.3f}", c.p_value),
+            strength(c),
+        )
+        for c in cues
+    ]
+    header = ("cue", "balanced accuracy", "corrected p", "verdict")
+    return Table("cues", "How well each property or column predicts the label", header, rows)
 
 
 def _namer(result: Inspection) -> Callable[[str], str]:

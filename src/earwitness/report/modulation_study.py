@@ -14,19 +14,30 @@ from earwitness.papers.modulation_claims import (
     Verdict,
 )
 from earwitness.report import terminal
-from earwitness.report.drawing import AMBER, BLUE, INK, canvas, embed
+from earwitness.report.blocks import Block, Table, skipped_files
+from earwitness.report.drawing import AMBER, BLUE, INK, Chart, canvas
 from earwitness.report.page import render
-from earwitness.report.wording import points, span
+from earwitness.report.wording import points, with_interval
 from earwitness.runtime.wording import counted
 
 TITLE = "The modulation study"
 TABLES = ("systems.csv", "conclusions.csv")
 
 _BADGES = {"holds": "good", "mixed": "warn", "reversed": "bad"}
-_STYLES = {"random": ("Random folds", AMBER, -0.2), "grouped": ("Groups whole", BLUE, 0.2)}
+_STYLES = {"random": ("Random folds", AMBER, -0.2), "grouped": ("Grouped folds", BLUE, 0.2)}
 
 
 def section(study: ModulationStudy, audio: bool) -> Markup:
+    return render(
+        "modulation_study.html",
+        study=study,
+        best=max(study.systems, key=lambda system: system.grouped.value),
+        badges=_BADGES,
+        figures=_figures(study),
+    )
+
+
+def _figures(study: ModulationStudy) -> list[tuple[int, str, list[SystemScore], Chart]]:
     scores = {system.name: system for system in study.systems}
     shown = {
         number: (subject, [scores[name] for name in names if name in scores])
@@ -38,40 +49,54 @@ def section(study: ModulationStudy, audio: bool) -> Markup:
         for end in (*each.random.interval, *each.grouped.interval, each.paper or each.random.value)
     ]
     limits = (min(ends) - 2, max(ends) + 2)
-    return render(
-        "modulation_study.html",
-        study=study,
-        best=max(study.systems, key=lambda system: system.grouped.value),
-        badges=_BADGES,
-        figures=[
-            (number, subject, systems, _figure(systems, subject, limits))
-            for number, (subject, systems) in shown.items()
-            if systems
-        ],
-    )
+    return [
+        (number, subject, systems, _figure(number, systems, subject, limits))
+        for number, (subject, systems) in shown.items()
+        if systems
+    ]
 
 
 def show(study: ModulationStudy) -> None:
-    terminal.say(
-        f"Balanced accuracy in per cent on {counted(study.recordings, 'recording')}, over "
-        f"{counted(study.runs, 'run')} of cross-validation. The paper's is on lossless GTZAN.\n"
-    )
-    terminal.table(
-        ["System", "Paper", "Random folds", "Groups whole"],
-        [[s.name, points(s.paper), _shown(s.random), _shown(s.grouped)] for s in study.systems],
-        right=(1, 2, 3),
-    )
+    scores = tables(study)[0]
+    terminal.say(f"{scores.title}\n")
+    terminal.table(scores.headings, scores.rows, right=scores.numeric)
     for number, conclusion in enumerate(study.conclusions, 1):
         terminal.say(f"\n{number}. {conclusion.claim}", "bold")
         terminal.say(f"   Random folds: {_said(conclusion.random)}")
-        terminal.say(f"   Groups whole: {_said(conclusion.grouped)}")
+        terminal.say(f"   Grouped folds: {_said(conclusion.grouped)}")
     if study.notes:
         terminal.say()
         terminal.bullets(study.notes, style="yellow")
     terminal.show_skipped(study.skipped)
 
 
-def tables(study: ModulationStudy) -> dict[str, str]:
+def brief(study: ModulationStudy) -> list[Block]:
+    scores, verdicts = tables(study)
+    return [verdicts, scores.title, scores, list(study.notes), skipped_files(study.skipped)]
+
+
+def tables(study: ModulationStudy) -> list[Table]:
+    title = (
+        f"Balanced accuracy in per cent on {counted(study.recordings, 'recording')}, over "
+        f"{counted(study.runs, 'run')} of cross-validation. The paper's is on lossless GTZAN."
+    )
+    scores = [
+        [each.name, points(each.paper), with_interval(each.random), with_interval(each.grouped)]
+        for each in study.systems
+    ]
+    verdicts = [[e.claim, e.random.verdict, e.grouped.verdict] for e in study.conclusions]
+    folds = ["random folds", "grouped folds"]
+    return [
+        Table("scores", title, ["system", "paper", *folds], scores),
+        Table("verdicts", "The paper's conclusions", ["conclusion", *folds], verdicts),
+    ]
+
+
+def charts(study: ModulationStudy) -> list[Chart]:
+    return [chart for *_, chart in _figures(study)]
+
+
+def csv_files(study: ModulationStudy) -> dict[str, str]:
     """The systems and the conclusions as CSV. Scores are fractions."""
     ends = [f"{protocol}{end}" for protocol in PROTOCOLS for end in ("", "_low", "_high")]
     systems = [
@@ -90,7 +115,9 @@ def tables(study: ModulationStudy) -> dict[str, str]:
     return dict(zip(TABLES, (first, csv_text([headers, *rows])), strict=True))
 
 
-def _figure(systems: Sequence[SystemScore], subject: str, limits: tuple[float, float]) -> Markup:
+def _figure(
+    number: int, systems: Sequence[SystemScore], subject: str, limits: tuple[float, float]
+) -> Chart:
     with canvas(4.4, 1.0 + 0.42 * len(systems)) as figure:
         axes = figure.subplots()
         papers = [(100 * s.paper, row) for row, s in enumerate(systems) if s.paper is not None]
@@ -106,7 +133,7 @@ def _figure(systems: Sequence[SystemScore], subject: str, limits: tuple[float, f
         axes.set(xlim=limits, ylim=(len(systems) - 0.5, -0.5), xlabel="Balanced accuracy (%)")
         axes.grid(axis="x")
         figure.legend(loc="outside upper center", ncols=3, columnspacing=1, handletextpad=0)
-        return embed(figure, f"{subject}: the paper's scores, and ours under both protocols")
+        return Chart(f"figure-{number}", f"{subject}: the paper's scores, and ours", figure)
 
 
 def _cells(*estimates: Estimate | None) -> list[float | None]:
@@ -114,10 +141,6 @@ def _cells(*estimates: Estimate | None) -> list[float | None]:
     return [None if cell is None else round(cell, 4) for triple in triples for cell in triple]
 
 
-def _shown(estimate: Estimate) -> str:
-    return f"{points(estimate.value)} ({span(estimate.interval)})"
-
-
 def _said(verdict: Verdict) -> str:
     gap = verdict.difference
-    return verdict.verdict + (f", with a difference of {_shown(gap)} points" if gap else "")
+    return verdict.verdict + (f", with a difference of {with_interval(gap)} points" if gap else "")

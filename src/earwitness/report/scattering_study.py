@@ -1,15 +1,19 @@
 """The scattering study as a page, as tables in the terminal, and as sheets."""
 
+from dataclasses import replace
+
+import numpy as np
 from markupsafe import Markup
 
 from earwitness.corpus.cells import csv_text
 from earwitness.evaluation.intervals import Estimate
 from earwitness.papers.scattering import ScatteringStudy
 from earwitness.papers.scattering_cells import LOWEST_AUDIBLE_HZ, PARTITIONS, Cell
-from earwitness.report import analysis, terminal
-from earwitness.report.drawing import AMBER, BLUE, RED, canvas, embed, plain_ticks
+from earwitness.report import analysis, task_figures, terminal
+from earwitness.report.blocks import Block, Table, skipped_files
+from earwitness.report.drawing import AMBER, BLUE, RED, Chart, canvas, plain_ticks
 from earwitness.report.page import render
-from earwitness.report.wording import points
+from earwitness.report.wording import points, with_interval
 
 TITLE = "Scattering classifiers: where is the music?"
 TABLES = ("results.csv", *analysis.TABLES)
@@ -31,11 +35,12 @@ _VARIANTS = {
     "svm-highpass-2016": "SVM, high-passed first by the paper's filter",
     "svm-infrasound": "SVM, high-passed first by a steep filter",
 }
+_HEADER = ["Set", "System", "Random", "Grouped", "Random, high-passed", "Grouped, high-passed"]
 _BADGES = {"holds": "good", "partly": "warn", "unclear": "", "fails": "bad"}
 
 
 def section(result: ScatteringStudy, audio: bool) -> Markup:
-    dims = result.dimension_map
+    banks, frequencies, *of_b = _figures(result)
     return render(
         "scattering_study.html",
         result=result,
@@ -43,10 +48,10 @@ def section(result: ScatteringStudy, audio: bool) -> Markup:
         set_words=_SETS,
         variant_words=_VARIANTS,
         badges=_BADGES,
-        banks=_banks(result),
-        map=analysis.dimension_map({name: dims[name] for name in ("frequency_hz", "rate_hz")}),
-        components=analysis.component_figure(result.analyses) if result.analyses else None,
-        scores=analysis.score_figure(result.analyses) if result.analyses else None,
+        banks=banks,
+        map=frequencies,
+        components=of_b and of_b[0],
+        scores=of_b and of_b[1],
     )
 
 
@@ -56,7 +61,7 @@ def show(result: ScatteringStudy) -> None:
 
     terminal.say("Balanced accuracy in percent, with the paper's on lossless GTZAN in brackets.")
     terminal.table(
-        ["Set", "System", "Random", "Grouped", "Random, high-passed", "Grouped, high-passed"],
+        _HEADER,
         (
             [
                 pair[0].set,
@@ -74,7 +79,53 @@ def show(result: ScatteringStudy) -> None:
     terminal.show_skipped(result.skipped)
 
 
-def tables(result: ScatteringStudy) -> dict[str, str | None]:
+def brief(result: ScatteringStudy) -> list[Block]:
+    scores, *_, verdicts = tables(result)
+    svms = replace(scores, rows=[row for row in scores.rows if row[1] == _VARIANTS["svm"]])
+    return [verdicts, scores.title, svms, list(result.notes), skipped_files(result.skipped)]
+
+
+def tables(result: ScatteringStudy) -> list[Table]:
+    rows = [
+        [
+            *(pair[0].set, _VARIANTS[pair[0].variant]),
+            *(with_interval(cell.score) for cell in pair),
+            *(with_interval(cell.high_passed) for cell in pair),
+        ]
+        for pair in _rows(result)
+    ]
+    papers = [
+        [*row[:2], *(points(c.paper) for c in pair), *(points(c.paper_high_passed) for c in pair)]
+        for row, pair in zip(rows, _rows(result), strict=True)
+        if pair[0].paper
+    ]
+    verdicts = [[each.claim, each.verdict] for each in result.claims]
+    return [
+        Table("scores", "Balanced accuracy in per cent.", _HEADER, rows),
+        Table("paper-scores", "The paper's scores, on lossless GTZAN", _HEADER, papers),
+        Table("verdicts", "The paper's conclusions", ["conclusion", "verdict"], verdicts),
+    ]
+
+
+def charts(result: ScatteringStudy) -> list[Chart]:
+    found = _figures(result)
+    for merit in result.merits:
+        if (matrix := merit.confusion) is not None:
+            names = [each.label for each in merit.labels]
+            counts = {(names[i], names[j]): int(matrix[i, j]) for i, j in np.argwhere(matrix)}
+            name = f"confusion-{merit.partition}{'-high-passed' * merit.high_passed}"
+            found.append(task_figures.confusion_chart(merit.labels, counts, name))
+    return found
+
+
+def _figures(result: ScatteringStudy) -> list[Chart]:
+    """Those of the page. The last two need set b."""
+    dims = {name: result.dimension_map[name] for name in ("frequency_hz", "rate_hz")}
+    of_b = (analysis.component_figure, analysis.score_figure) if result.analyses else ()
+    return [_banks(result), analysis.dimension_map(dims), *(draw(result.analyses) for draw in of_b)]
+
+
+def csv_files(result: ScatteringStudy) -> dict[str, str | None]:
     def figures(estimate: Estimate | None) -> list[float | None]:
         return [estimate.value, *estimate.interval] if estimate else [None] * 3
 
@@ -102,7 +153,7 @@ def _rows(result: ScatteringStudy) -> list[list[Cell]]:
     return [[result.cell(*system, partition) for partition in PARTITIONS] for system in systems]
 
 
-def _banks(result: ScatteringStudy) -> Markup:
+def _banks(result: ScatteringStudy) -> Chart:
     titles = ("First bank: Gabor, 8 an octave", "Second bank: Morlet, 2 an octave")
     with canvas(7, 4.2) as figure:
         for axes, bank, title in zip(figure.subplots(2), result.banks, titles, strict=True):
@@ -114,4 +165,4 @@ def _banks(result: ScatteringStudy) -> Markup:
         first.axvspan(first.get_xlim()[0], LOWEST_AUDIBLE_HZ, color=AMBER, alpha=0.13, lw=0)
         first.set_xlabel("acoustic frequency, Hz")
         second.set_xlabel("modulation rate, Hz")
-        return embed(figure, "The magnitude responses of the two filter banks")
+        return Chart("filter-banks", "The magnitude responses of the two filter banks", figure)

@@ -1,32 +1,64 @@
 """Numbers as a reader sees them, the same in pages and in the terminal."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 METRICS = {"balanced_accuracy": "balanced accuracy", "map": "mean average precision", "r2": "R²"}
 
 
-def percent(fraction: float | None, digits: int = 1) -> str:
+class Number(str):
+    """A figure as it is shown. A CSV file takes its unrounded `values`."""
+
+    values: tuple[float | None, ...]
+
+    def __new__(cls, text: str, *values: float | None) -> Self:
+        number = super().__new__(cls, text)
+        number.values = values
+        return number
+
+
+def percent(fraction: float | None, digits: int = 1) -> Number:
     """
     >>> percent(0.784)
     '78.4%'
     """
-    return "–" if fraction is None or math.isnan(fraction) else f"{points(fraction, digits)}%"
+    shown = points(fraction, digits)
+    return shown if shown == "–" else Number(f"{shown}%", fraction)
 
 
-def points(fraction: float | None, digits: int = 1) -> str:
+def points(fraction: float | None, digits: int = 1) -> Number:
     """A fraction in percentage points, with no unit."""
     if fraction is None or math.isnan(fraction):
-        return "–"
-    return f"{round(100 * fraction, digits) + 0.0:.{digits}f}".replace("-", "−")
+        return Number("–", None)
+    return Number(f"{100 * fraction:z.{digits}f}".replace("-", "−"), fraction)
 
 
-def span(interval: Sequence[float]) -> str:
+def decimal(value: float, digits: int = 3) -> Number:
+    """
+    >>> decimal(-0.12345), decimal(0.00012345)
+    ('−0.123', '0.000123')
+    """
+    small = 0 < abs(value) < 10**-digits
+    return Number(f"{value:z.{digits}{'g' if small else 'f'}}".replace("-", "−"), value)
+
+
+def span(interval: Sequence[float] | None, shown: Callable[[float], str] = points) -> Number:
     """
     >>> span((-0.012, 0.034))
     '−1.2 to 3.4'
     """
-    return "–" if math.isnan(interval[0]) else f"{points(interval[0])} to {points(interval[1])}"
+    if interval is None or math.isnan(interval[0]):
+        return Number("–", None, None)
+    return Number(f"{shown(interval[0])} to {shown(interval[1])}", *interval)
+
+
+def with_interval(estimate: Any) -> Number:
+    """An `Estimate` in points, or None."""
+    if estimate is None:
+        return Number("–", None, None, None)
+    text = f"{points(estimate.value)} ({span(estimate.interval)})"
+    return Number(text, estimate.value, *estimate.interval)
 
 
 def clock(seconds: float) -> str:

@@ -54,7 +54,9 @@ def check_outputs(
 
 
 def write_outputs(
-    command: str, files: Mapping[Path, str | bytes], tables: Mapping[Path, str | None] | None = None
+    command: str,
+    files: Mapping[Path, str | bytes],
+    tables: Mapping[Path, str | bytes | None] | None = None,
 ) -> None:
     """Write `files` in order, each with its mark, and then `tables`.
 
@@ -62,7 +64,7 @@ def write_outputs(
     the marks of `files`, or for a table on its own in a hidden file beside it. One that is None
     is not written this time, and stays the command's own.
     """
-    plain = {path: _encoded(text) for path, text in (tables or {}).items() if text is not None}
+    plain = {path: encoded(text) for path, text in (tables or {}).items() if text is not None}
     files = files or {_record(path): f"The checksum of {path.name}" for path in plain}
     paths = [*files, *(tables or ())]
     _check_replaceable(command, paths)  # again, as the work took time
@@ -72,7 +74,7 @@ def write_outputs(
     companions = {companion_digest(path, content) for path, content in contents}
     for path, content in files.items():
         with writing(command, path, companions) as file:
-            file.write(_encoded(content) if isinstance(content, str) else content)
+            file.write(encoded(content))
     for path, content in plain.items():
         with replacing(_followed(path)) as file:
             file.write(content)
@@ -160,9 +162,9 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
             raise
 
 
-def _encoded(text: str) -> bytes:
+def encoded(content: str | bytes) -> bytes:
     """UTF-8, in which the bytes of a file name that are no Unicode become escapes."""
-    return text.encode(errors="backslashreplace")
+    return content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
 
 
 def check_writable(folder: StrPath, *, needed_bytes: int = 1 << 20) -> None:

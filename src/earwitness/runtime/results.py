@@ -1,4 +1,4 @@
-"""What every result can do: become JSON, become a page, and show itself in a notebook."""
+"""What every result can do: become JSON, a page or exports, and show itself in a notebook."""
 
 import dataclasses
 import json
@@ -38,6 +38,18 @@ class Result:
     def to_table(self) -> str:
         """Each recording's answers as CSV, for an evaluation, an audit or predictions."""
         return resolve("report.tables:table")(self)
+
+    def to_markdown(self) -> str:
+        """A short summary, as for a pull request."""
+        return resolve("report.saving:markdown")(self)
+
+    def export(self, path: StrPath) -> list[Path]:
+        """Write figures, tables and the summary, as `--export` does, and return their paths.
+
+        path: a folder, for all of them. Or one file: summary.md, a figure such as confusion.pdf
+        (or .svg or .png), or a table such as labels.tex (or .csv).
+        """
+        return resolve("report.saving:export")(self, path)
 
     def save_table(self, path: StrPath) -> None:
         """Write `to_table`. It replaces only an unedited table that Earwitness saved."""

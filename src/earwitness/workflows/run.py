@@ -41,6 +41,7 @@ class Run(Result):
     seed: int
     model: Model = field(metadata=HIDDEN)
     out: Path | None = field(default=None, metadata=HIDDEN)
+    audio: bool = field(default=True, metadata=HIDDEN)  # whether its page may have players
     preface: str | None = field(default=None, metadata=HIDDEN)
     postscript: str | None = field(default=None, metadata=HIDDEN)
 
@@ -109,7 +110,9 @@ def run(
     )
     model = held.models[0] if sides and sides.has_sides else final_model(extracted)
     skipped = tuple(dict.fromkeys((*evaluation.skipped, *audit.skipped)))
-    result = Run(evaluation.layout, inspection, evaluation, audit, skipped, seed, model)
+    result = Run(
+        evaluation.layout, inspection, evaluation, audit, skipped, seed, model, audio=audio
+    )
     return result if out is None else save_run(result, out, Run.kind, audio=audio)
 
 
