@@ -173,9 +173,7 @@ def test_the_corrected_table_is_the_same_corpus_with_other_labels(cli, music, tm
         style, band = path.parent.name, int(path.name.split("-")[1])
         label = "waltz" if path.match("rock/band-1-track-1.flac") else style
         site, side = f"{style}{band}", "test" if band > 4 else "train"
-        lines.append(
-            f"{style}/{path.name},0.5,3,{label},{site},s{site},{side},={band},-1.50"
-        )
+        lines.append(f"{style}/{path.name},0.5,3,{label},{site},s{site},{side},={band},-1.50")
     (data / "table.csv").write_text(table := "\n".join(lines))
     named = {"start_column": "from", "end_column": "to", "group_column": ["site", "session"]}
     corpus = ew.Corpus.open(data, **named)
