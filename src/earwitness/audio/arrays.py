@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,32 @@ def per_channel(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) 
 def fix_length(rows: np.ndarray, length: int) -> np.ndarray:
     """Cut the end, or add zeros to it, to make `length` rows."""
     return rows[:length] if len(rows) >= length else zero_pad(rows, 0, length - len(rows))
+
+
+def mirrored(samples: np.ndarray, before: int, after: int) -> np.ndarray:
+    """As `np.pad` with "symmetric", which is slow where the ends are longer than the samples.
+
+    >>> mirrored(np.arange(3), 4, 1).tolist()
+    [2, 2, 1, 0, 0, 1, 2, 2]
+    """
+
+    def outward(rows: np.ndarray, count: int) -> list[np.ndarray]:
+        starts = range(0, count, len(rows))
+        return [rows[:: 1 if turn % 2 else -1][: count - at] for turn, at in enumerate(starts)]
+
+    earlier = [part[::-1] for part in reversed(outward(samples[::-1], before))]
+    return np.concatenate([*earlier, samples, *outward(samples, after)])
+
+
+def frames_of(samples: np.ndarray, length: int, hop: int) -> np.ndarray:
+    """A view `(..., frames, length)` of `(..., n)` samples.
+
+    >>> frames_of(np.arange(6), 3, 2).tolist()
+    [[0, 1, 2], [2, 3, 4]]
+    """
+    count, step = max(0, (samples.shape[-1] - length) // hop + 1), samples.strides[-1]
+    shape, strides = (*samples.shape[:-1], count, length), (*samples.strides[:-1], hop * step, step)
+    return as_strided(samples, shape, strides, writeable=False)
 
 
 def zero_pad(rows: np.ndarray, before: int, after: int) -> np.ndarray:

@@ -10,10 +10,9 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from earwitness.audio.arrays import per_channel
+from earwitness.audio.arrays import frames_of, mirrored, per_channel, zero_pad
 from earwitness.audio.signal import Audio
 
 Response = Callable[[np.ndarray], np.ndarray]
@@ -43,11 +42,7 @@ def highpass(audio: Audio, stop_hz: float = STOP_HZ, pass_hz: float = PASS_HZ) -
 
 def lowpass(audio: Audio, pass_hz: float, stop_hz: float) -> Audio:
     """Keep all up to `pass_hz`, and remove all from `stop_hz`: what `highpass` takes away."""
-
-    def response(hz: np.ndarray) -> np.ndarray:
-        return 1 - rising(hz, pass_hz, stop_hz)
-
-    reach_seconds = _REACH_CYCLES / (stop_hz - pass_hz)
+    response, reach_seconds = _falling(pass_hz, stop_hz), _REACH_CYCLES / (stop_hz - pass_hz)
     step = int(audio.sample_rate / (8 * stop_hz))
     if step < 8:
         return filtered(audio, response, reach_seconds=reach_seconds)
@@ -87,8 +82,8 @@ def _overlap_save(
 
     def channel(samples: np.ndarray) -> np.ndarray:
         ends = (before, count * hop - length + after)
-        extended = np.pad(samples, ends, "symmetric") if mirror else np.pad(samples, ends)
-        windows = sliding_window_view(extended, size)[::hop]
+        extended = (mirrored if mirror else zero_pad)(samples, *ends)
+        windows = frames_of(extended, size, hop)
         result = np.empty((count, hop), np.float32)
         for start in range(0, count, batch):
             spectra = fft.rfft(windows[start : start + batch])
@@ -112,16 +107,27 @@ def _at_low_rate(
     spline, order = _spline(step), _SPLINE_ORDER
     margin, count = reach + order, -(-len(samples) // step)
     ends = (margin * step, (count + margin) * step - len(samples))
-    parts = np.pad(samples, ends, "symmetric").reshape(-1, step) @ spline.T
+    parts = mirrored(samples, *ends).reshape(-1, step) @ spline.T
     points = sum(parts[shift : len(parts) - order + 1 + shift, shift] for shift in range(order))
     size = fft.next_fast_len(len(parts), real=True)
+    gains = _low_rate_gains(response, size, sample_rate, step)
+    points = fft.irfft(fft.rfft(points, size)[: len(gains)] * gains, size)
+    around = frames_of(points[margin - order + 1 : margin + count], order, 1)
+    return (np.ascontiguousarray(around[:, ::-1]) @ spline).ravel()[: len(samples)]
+
+
+@functools.lru_cache(maxsize=16)
+def _low_rate_gains(response: Response, size: int, sample_rate: int, step: int) -> np.ndarray:
     hz = fft.rfftfreq(size, step / sample_rate)
     hz = hz[: len(hz) // 4 + 2]
-    droop = (np.sinc(hz * step / sample_rate) / np.sinc(hz / sample_rate)) ** (2 * order)
-    gains = (step * response(hz) / droop).astype(np.float32)
-    points = fft.irfft(fft.rfft(points, size)[: len(hz)] * gains, size)
-    around = sliding_window_view(points[margin - order + 1 : margin + count], order)
-    return (np.ascontiguousarray(around[:, ::-1]) @ spline).ravel()[: len(samples)]
+    droop = (np.sinc(hz * step / sample_rate) / np.sinc(hz / sample_rate)) ** (2 * _SPLINE_ORDER)
+    return (step * response(hz) / droop).astype(np.float32)
+
+
+@functools.lru_cache(maxsize=16)
+def _falling(pass_hz: float, stop_hz: float) -> Response:
+    """The same function each time, so that its gains can be remembered."""
+    return lambda hz: 1 - rising(hz, pass_hz, stop_hz)
 
 
 @functools.lru_cache(maxsize=16)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from earwitness.audio.arrays import fix_length
+from earwitness.audio.arrays import fix_length, frames_of
 from earwitness.audio.signal import Audio
 
 
@@ -23,7 +22,7 @@ def stft(samples: np.ndarray, window: np.ndarray, hop: int, n_fft: int | None = 
     >>> stft(np.ones(1000), hann(200), 100).shape
     (9, 101)
     """
-    return fft.rfft(sliding_window_view(samples, len(window), -1)[..., ::hop, :] * window, n_fft)
+    return fft.rfft(frames_of(samples, len(window), hop) * window, n_fft)
 
 
 def stft_batches(

@@ -4,6 +4,8 @@ Hiss is as strong lower down, a whine is steady under a sound that is not, and c
 than what they accompany. None of them counts.
 """
 
+import functools
+
 import numpy as np
 import scipy.fft
 
@@ -22,8 +24,7 @@ class Treble:
     """Sums the spectrum of a recording's events, and of everything, block by block."""
 
     def __init__(self, sample_rate: int) -> None:
-        self._window = hann(scipy.fft.next_fast_len(round(_FRAME_SECONDS * sample_rate), real=True))
-        self._hz = np.fft.rfftfreq(len(self._window), 1 / sample_rate)
+        self._window, self._hz = _window_and_frequencies(sample_rate)
         self._events, self._all = np.zeros((2, len(self._hz)))
 
     def add(self, samples: np.ndarray) -> None:
@@ -48,6 +49,12 @@ class Treble:
                 if middle > _TREBLE_HZ or (sound is events and top > _ULTRASOUND_HZ):
                     return float(top)
         return 0.0
+
+
+@functools.lru_cache(maxsize=8)
+def _window_and_frequencies(sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
+    length = scipy.fft.next_fast_len(round(_FRAME_SECONDS * sample_rate), real=True)
+    return hann(length), np.fft.rfftfreq(length, 1 / sample_rate)
 
 
 def _median(rows: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ few peaks to be found by them, so it also gets its mean spectrum.
 Model files hold fingerprints, so neither their content nor their bytes may change.
 """
 
+import functools
 import struct
 from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
-from earwitness.audio.arrays import blocks
+from earwitness.audio.arrays import blocks, zero_pad
 from earwitness.audio.signal import Stream
 from earwitness.audio.spectrum import hann, stft
 from earwitness.kernels.compiled import kernel
@@ -44,9 +45,9 @@ class Fingerprint(NamedTuple):
     def to_bytes(self) -> bytes:
         """Each peak is its frames since the last, its bin and its level. Bin 0 fills a long gap."""
         fillers, gaps = np.divmod(np.diff(self.peaks["frame"], prepend=0), 255)
-        records = np.tile(np.array([255, 0, 0], np.uint8), (len(gaps) + fillers.sum(), 1))
+        records = np.full((len(gaps) + fillers.sum(), 3), (255, 0, 0), np.uint8)
         levels = np.minimum(self.peaks["level"], 255)
-        records[np.cumsum(fillers + 1) - 1] = np.c_[gaps, self.peaks["bin"], levels]
+        records[np.cumsum(fillers + 1) - 1] = np.transpose([gaps, self.peaks["bin"], levels])
         header = _HEADER.pack(self.seconds, len(records), len(self.spectrum), self.sign_step)
         return header + b"".join(part.tobytes() for part in (records, self.spectrum, self.signs))
 
@@ -69,13 +70,15 @@ def fingerprint(stream: Stream) -> Fingerprint:
     for block in blocks(stream.resampled(SAMPLE_RATE).chunks(), 2048 * HOP, margin):
         seconds = (block.start + block.length) / SAMPLE_RATE
         step = _DENSE_STEP if seconds < _DENSE_SECONDS else _SIGN_STEP
+        # With zeros around it, so that the mean spectrum weighs both ends fully.
+        padded = spectrogram(zero_pad(block.rows, _SIZE, _SIZE))
         if seconds < _SPECTRUM_SECONDS:
-            spectrum = _mean_spectrum(block.rows)
+            spectrum = _mean_spectrum(padded)
         own = weighted(block.rows, telephone=True)[block.before :][: block.length]
         signs.append(np.packbits(own[::step] > 0))
         if len(block.rows) < _SIZE:
             continue
-        magnitudes = spectrogram(block.rows)
+        magnitudes = padded[_SIZE // HOP : -_SIZE // HOP]
         first = block.before // HOP
         stop = first + block.length // HOP if block.after else len(magnitudes)
         reach = _SHORT_REACH if len(block.rows) < _SHORT_SECONDS * SAMPLE_RATE else _REACH
@@ -88,8 +91,8 @@ def fingerprint(stream: Stream) -> Fingerprint:
     return Fingerprint(seconds, np.concatenate(found), spectrum, np.concatenate(signs), step)
 
 
-def _mean_spectrum(samples: np.ndarray) -> np.ndarray:
-    roots = (spectrogram(np.pad(samples, _SIZE))[:, _LOWEST:_HIGHEST] ** 2).sum(axis=0) ** 0.25
+def _mean_spectrum(magnitudes: np.ndarray) -> np.ndarray:
+    roots = (magnitudes[:, _LOWEST:_HIGHEST] ** 2).sum(axis=0) ** 0.25
     return np.rint(255 * roots / max(roots.max(), 1e-30)).astype(np.uint8)
 
 
@@ -99,11 +102,16 @@ def weighted(samples: np.ndarray, *, telephone: bool = False) -> np.ndarray:
     Signs cannot be filtered later, so with `telephone` they rest on the band that a line keeps.
     """
     size = scipy.fft.next_fast_len(samples.shape[-1] + HOP, real=True)
+    spectra = scipy.fft.rfft(samples, size) * _weights(size, telephone=telephone)
+    return scipy.fft.irfft(spectra, size)[..., : samples.shape[-1]]
+
+
+@functools.lru_cache(maxsize=16)
+def _weights(size: int, *, telephone: bool) -> np.ndarray:
     # A shared bass line must not outvote the tune, and codecs blur the treble most.
     hz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)
     gains = [0, 0.1 if telephone else 1, 1, 1, 0.2, 0.1]
-    weights = np.interp(hz, [80, 300, 400, 1200, 1800, 3600], gains).astype(np.float32)
-    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * weights, size)[..., : samples.shape[-1]]
+    return np.interp(hz, [80, 300, 400, 1200, 1800, 3600], gains).astype(np.float32)
 
 
 def spectrogram(samples: np.ndarray) -> np.ndarray:
