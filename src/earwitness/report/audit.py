@@ -11,6 +11,7 @@ from earwitness.report import audit_wording as words
 from earwitness.report import shortcuts, terminal
 from earwitness.report.audit_wording import headline
 from earwitness.report.blocks import Block, Lead, Table, skipped_files
+from earwitness.report.cached_charts import embedded
 from earwitness.report.page import render
 from earwitness.report.players import player
 from earwitness.report.wording import Number, percent, points, span
@@ -37,13 +38,11 @@ _BADGES = {"relies": "bad", "sensitive": "bad", "unstable": "warn", "clear": "go
 
 def section(result: Audit, audio: bool, *, alone: bool = True, title: str = TITLE) -> Markup:
     """Where it is not `alone` in its page, it has a heading in place of the headline."""
-    from earwitness.report import audit_figures as figures  # the terminal needs no Matplotlib
-
     plots = {}
     if result.sweep:
-        plots["Band sweep"] = figures.sweep_plot(result.sweep)
+        plots["Band sweep"] = embedded("audit_figures:sweep_plot", result.sweep)
     if result.search:
-        plots["Deflation and inflation"] = figures.search_plot(result.search)
+        plots["Deflation and inflation"] = embedded("audit_figures:search_plot", result.search)
     return render(
         "audit.html",
         result=result,
@@ -53,7 +52,7 @@ def section(result: Audit, audio: bool, *, alone: bool = True, title: str = TITL
         shortcut_words=shortcuts,
         badges=_BADGES,
         adverse=ADVERSE,
-        overview=figures.findings_plots(result),
+        overview=embedded("audit_figures:findings_plots", result),
         plots=plots,
         player=player if audio else None,
     )

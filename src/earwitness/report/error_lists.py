@@ -19,6 +19,7 @@ from earwitness.evaluation.result import Evaluation
 from earwitness.inspection.previews import clip_seconds, preview
 from earwitness.report import task_figures
 from earwitness.report.blocks import Table
+from earwitness.report.cached_charts import embedded
 from earwitness.report.page import render
 from earwitness.report.players import player
 from earwitness.report.wording import percent
@@ -108,7 +109,7 @@ def _of_labels(result: Evaluation) -> tuple[list[Opened], dict[str, Any]]:
             own = [*own[:_CONFUSIONS_A_LABEL], others]
         rows.append((each, own))
     counts = {pair: len(cell.cases) for pair, cell in cells.items()}
-    chart = task_figures.confusion_chart(result.labels, counts)
+    chart = embedded("task_figures:confusion_chart", result.labels, counts)
     return [cell for _, own in rows for cell in own], {"cells": None, "rows": rows, "chart": chart}
 
 

@@ -14,6 +14,7 @@ from earwitness.inspection.leakage import SplitCheck
 from earwitness.inspection.result import Inspection
 from earwitness.report import terminal
 from earwitness.report.blocks import Block, Lead, Table, skipped_files
+from earwitness.report.cached_charts import embedded
 from earwitness.report.players import player
 from earwitness.report.wording import Number, clock, joined, percent, span
 from earwitness.runtime.wording import counted, some
@@ -116,10 +117,10 @@ def split_verdict(check: SplitCheck, group_name: str) -> str:
 
 
 def section(result: Inspection, audio: bool) -> Markup:
-    from earwitness.report.inspect_plots import cue_plot, spectra_plot
     from earwitness.report.page import render
 
     name = _namer(result)
+    spectra = next((cue.spectra for cue in result.cues if cue.spectra), None)
     clips = result.clips if audio else {}
     return render(
         "inspect.html",
@@ -134,8 +135,10 @@ def section(result: Inspection, audio: bool) -> Markup:
         strength=strength,
         title=cue_name,
         text=_text,
-        plots=[(cue, cue_plot(cue)) for cue in result.cues if cue.significant],
-        spectra=next((spectra_plot(cue.spectra) for cue in result.cues if cue.spectra), None),
+        plots=[
+            (cue, embedded("inspect_plots:cue_plot", cue)) for cue in result.cues if cue.significant
+        ],
+        spectra=spectra and embedded("inspect_plots:spectra_plot", spectra),
     )
 
 
