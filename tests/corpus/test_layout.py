@@ -395,13 +395,13 @@ def test_decimals_are_numbers_and_whole_numbers_labels(opened):
         "regression",
         [(1.5, None), (-2, None)],
     )
-    assert reasons(corpus) == ["row 4: 'NaN' is no number", "row 5: the value is empty"]
+    assert reasons(corpus) == ["row 4: 'NaN' is not a number", "row 5: the value is empty"]
     assert opened("", task="multiclass").labels[0] == "1.5"
     assert opened("", "path,label\na.wav,1\nb.wav,2.0").labels == ("1", "2.0")
     assert of(opened("", task="regression"), "value") == [1, 2]
     assert of(opened("", "path;label\na.wav;1,5\nb.wav;2"), "value") == [1.5, 2]
     mixed = opened("", "path\tlabel\na.wav\t−1.5\nb.wav\t1,200\nc.wav\t2")
-    assert (of(mixed, "value"), reasons(mixed)) == ([-1.5, 2], ["row 3: '1,200' is no number"])
+    assert (of(mixed, "value"), reasons(mixed)) == ([-1.5, 2], ["row 3: '1,200' is not a number"])
     assert opened("", "path,label\na.wav,'1.5\nb.wav,'2.5").labels == ("1.5", "2.5")
     assert opened("", "path,duration\na.wav,1.5\nb.wav,2.5").task == "multiclass"
 

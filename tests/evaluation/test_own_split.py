@@ -162,7 +162,7 @@ def test_what_crossing_speakers_are_worth_is_measured(tmp_path, field):
     assert (result.groups, leakage.recordings) == (40, len(result.predictions))
     assert result.interval[0] > 0.5 > leakage.grouped.interval[0]  # the labels say nothing
     assert leakage.gain.interval[0] > 0
-    assert "so the leakage is worth" in result.to_html()
+    assert "so the leakage adds" in result.to_html()
     assert len(ew.inspect(corpus, **QUICK).split.leaked) == leakage.recordings
 
 

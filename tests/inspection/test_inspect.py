@@ -178,7 +178,7 @@ def test_a_corpus_without_labels_gets_duplicates_and_faults(planted):
 def test_labels_with_too_few_groups_are_named(music):
     corpus = ew.Corpus.open(music)
     notes = " ".join(ew.inspect(ew.Corpus(corpus.paths, corpus.labels, corpus.labels)).notes)
-    assert "12 of the 12 recordings of disco: they share the artist or group disco" in notes
+    assert "12 of the 12 recordings of disco: they share the group disco" in notes
     assert "No classifier checked the labels" in notes and "waltz (1 group)" in notes
 
 

@@ -82,4 +82,4 @@ def _about(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Train audio classifiers, measure them without leakage, and find out what they listen to."""
+    """Train audio classifiers, measure them without data leakage, and find what they listen to."""

@@ -98,7 +98,7 @@ def analyse(
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Show what each dimension of a feature set measures, and how much it tells by itself."""
+    """Show what each dimension of a feature set measures, and how well it predicts the label."""
     from earwitness.corpus.corpus import input_files
     from earwitness.report.analysis import TABLES, csv_files
     from earwitness.runtime.progress import log

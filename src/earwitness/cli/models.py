@@ -22,7 +22,7 @@ def evaluate(
     seed: options.SeedOption = 0,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page too.")] = None,
     predictions: Annotated[
-        Path | None, Option(metavar="FILE", help="Write each recording's answers as CSV.")
+        Path | None, Option(metavar="FILE", help="Write each recording's predictions as CSV.")
     ] = None,
     export: options.ExportOption = None,
     no_audio: options.NoAudioOption = False,

@@ -57,7 +57,7 @@ PartitionOption = Annotated[
     Option(
         "--partition",
         help="Set the corpus's own split or folds aside. New folds keep groups whole, or mix them, "
-        "which flatters a model. [default: its own, or else grouped]",
+        "which risks data leakage. [default: its own, or else grouped]",
     ),
 ]
 FoldsOption = Annotated[int, Option("--folds", metavar="N", help="Folds of cross-validation.")]
@@ -69,7 +69,7 @@ TrainedOnOption = Annotated[
     Option(
         "--trained-on",
         metavar="CORPUS",
-        help="What the model was trained on, so that it is not tested on the same.",
+        help="The model's training data, to check for data leakage.",
     ),
 ]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]

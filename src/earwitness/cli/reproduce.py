@@ -26,7 +26,7 @@ def scattering(
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Test six scattering classifiers for leaks and infrasound. Run it again to go on."""
+    """Test six scattering classifiers for data leakage and infrasound. Rerun to resume."""
     from earwitness.corpus.corpus import input_files
     from earwitness.papers.scattering import reproduce_scattering
     from earwitness.report.scattering_study import TABLES, csv_files
@@ -72,7 +72,7 @@ def modulation(
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Compare spectrograms and modulation filters, without leaks. Run it again to go on."""
+    """Compare spectrograms and modulation filters, without data leakage. Rerun to resume."""
     from earwitness.corpus.corpus import input_files
     from earwitness.papers.modulation import reproduce_modulation
     from earwitness.report.modulation_study import TABLES, csv_files

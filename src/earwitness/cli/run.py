@@ -84,9 +84,9 @@ def inspect(
     no_audio: options.NoAudioOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Find duplicates, groups, cues from the recording chain, doubtful labels and faulty files.
+    """Find duplicates, groups, confounds, label issues and faulty files.
 
-    Also find what crosses the corpus's own split or folds, or --split.
+    Also find data leakage in the corpus's own split or folds, or --split.
     Your files are never changed.
     """
     from earwitness.inspection.procedure import inspect

@@ -27,7 +27,7 @@ class Sham(Intervention):
 class Polarity(Intervention):
     name = "polarity"
     tier = "inaudible"
-    description = "turns the waveform upside down"
+    description = "inverts the polarity"
 
     def apply(self, audio: Audio, seed: int) -> Audio:
         return audio.with_samples(-audio.samples)

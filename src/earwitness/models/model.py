@@ -85,7 +85,7 @@ class Model(Predictor):
         if values.shape != (wanted := (len(bags), len(self.labels))) or np.isnan(values).any():
             raise EarwitnessError(
                 f"The {self.system.classifier} classifier gave NaN, or scores of shape "
-                f"{values.shape} in place of {wanted}.\nMend its scores method."
+                f"{values.shape} in place of {wanted}.\nFix its scores method."
             )
         return Scores.matrix(self.labels, values)
 

@@ -52,7 +52,7 @@ def judge(cells: Sequence[Cell]) -> tuple[Claim, ...]:
     }
     claims: list[tuple[str, str, Mapping[str, Estimate | None]]] = [
         (
-            "The SVMs score lower once artists and repeats are kept apart.",
+            "The SVMs score lower once groups and duplicates are kept to one side.",
             "random less grouped",
             fall("svm"),
         ),

@@ -80,7 +80,7 @@ def show(result: Audit) -> None:
     terminal.say(headline(result), "bold")
     if result.shortcuts:
         terminal.say(shortcuts.coverage(result.shortcuts))
-    terminal.say(f"Heard: {words.basis(result)}")
+    terminal.say(f"Audited on {words.basis(result)}")
     if result.sham.flipped_without_votes:
         terminal.say(words.sham_sentence(result))
     for shortcut in result.shortcuts:
@@ -181,5 +181,5 @@ def _table(result: Audit) -> None:
         sizes = ", ".join(f"{each.recordings_needed:,} for {each.intervention}" for each in needs)
         terminal.say(
             f"More recordings would decide the rest: about {sizes}. "
-            f"The corpus offers {result.available:,}, and --limit sets how many are heard."
+            f"The corpus offers {result.available:,}, and --limit sets how many are used."
         )

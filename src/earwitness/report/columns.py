@@ -17,13 +17,14 @@ def alarms(columns: Sequence[ColumnScores], chance: float) -> Iterator[str]:
         if not (predicts := each.predicts_label):
             continue
         alone = (
-            f"The column {each.column} predicts the label by itself ({percent(predicts.value, 0)})."
+            f"Possible confound: the column {each.column} predicts the label by itself "
+            f"({percent(predicts.value, 0)})."
         )
         odd, strong = each.disagreeing, predicts.value > chance + _STRONG
         if odd and odd.significant:
             yield f"{alone} Where the two disagree, the score falls to {_against(odd)}."
         elif odd and strong:
-            unsure = "A drop is not shown" if odd.gap else "Those are too few to compare"
+            unsure = "The drop is not significant" if odd.gap else "Those are too few to compare"
             yield f"{alone} Where the two disagree, the score is {_against(odd)}. {unsure}."
         elif strong:
             yield (
@@ -40,8 +41,8 @@ def lowest(columns: Sequence[ColumnScores]) -> str | None:
         return None
     column, subset = min(worst, key=lambda pair: pair[1].gap.value if pair[1].gap else 0)
     return (
-        f"No value of {some((each.column for each, _ in worst), 5)} is shown to score worse than "
-        f"the rest. The worst is where {column.column} is {column.worst}: {_against(subset)}."
+        f"No value of {some((each.column for each, _ in worst), 5)} scores significantly worse. "
+        f"The worst is where {column.column} is {column.worst}: {_against(subset)}."
     )
 
 
@@ -64,4 +65,4 @@ def _against(subset: Subset) -> str:
     if not subset.gap:
         return text
     gap = f"{points(subset.gap.value)} points ({span(subset.gap.interval)})"
-    return f"{text}, a gap of {gap} to the others of the same labels"
+    return f"{text}, a gap of {gap} to other recordings of the same labels"

@@ -10,7 +10,7 @@ from earwitness.evaluation.intervals import Estimate
 from earwitness.evaluation.result import Evaluation
 from earwitness.report import columns, contributions, task_figures, terminal
 from earwitness.report.blocks import Block, Lead, Table, skipped_files
-from earwitness.report.wording import METRICS, percent, points, span
+from earwitness.report.wording import METRICS, grouping, percent, points, span
 from earwitness.runtime.wording import counted
 
 if TYPE_CHECKING:
@@ -18,19 +18,13 @@ if TYPE_CHECKING:
 
 TITLE = "Evaluation"
 
-_GROUPS = {
-    "artist": "Groups are the named {}s, joined wherever they share audio.",
-    "mixed": "Groups are named for some recordings, and inferred from the sound for the rest.",
-    "inferred": "Groups were inferred from how the recordings sound.",
-}
 _UNMEASURED = {
-    "mixed": "Some recordings have no named group, so for those the leak is unmeasured.",
-    "inferred": "No groups are named, so the leak is unmeasured.",
+    "mixed": "Some recordings have no named group, so their data leakage is unmeasured.",
+    "inferred": "No groups are named, so data leakage is unmeasured.",
 }
 _NAME_GROUPS = (
-    "Where recordings share a speaker, site, session or other source, the score may be far too "
-    "high, and groups inferred from the sound can also make it too low. Name the groups in the "
-    "tags or in a table (--group-column)."
+    "If recordings share a source, such as a site or a session, the score may be far too high; "
+    "inferred groups can also make it too low. Name the groups with --group-column."
 )
 _DIFFERENCE = (
     "Difference: points against the first row. If its interval includes 0, the two are not "
@@ -40,17 +34,17 @@ _DIFFERENCE = (
 
 def headline(result: Evaluation) -> str:
     tested = {
-        "grouped": f"{result.group_name}s that it has never heard"
+        "grouped": f"unseen {result.group_name}s"
         if result.grouping == "artist"
         else "held-out recordings",
-        "random": "a random partition, which lets it recognise groups and flatters it",
-        "split": "the test side of the split",
+        "random": "a random split, which data leakage can inflate",
+        "split": "the test set",
         "folds": "the dataset's own folds",
         "trained": counted(len(result.predictions), "recording"),
     }[result.partition]
     return (
         f"{task_figures.metric(result)} on {tested}. "
-        f"Guessing would give {percent(result.chance, 0)}.{_failures(result)}"
+        f"Chance is {percent(result.chance, 0)}.{_failures(result)}"
     )
 
 
@@ -60,7 +54,7 @@ def _failures(result: Evaluation) -> str:
     first = result.failures[0]
     return (
         f" It failed on {len(result.failures):,} of the {len(result.predictions):,} recordings, "
-        f"and each failure counts as a wrong answer. The first is {first.path}: {first.reason}"
+        f"which count as wrong. The first is {first.path}: {first.reason}"
     )
 
 
@@ -77,7 +71,7 @@ def split_leakage(result: Evaluation) -> str | None:
     if found.grouped and found.gain:
         said.append(
             f"With groups kept whole (--partition grouped), the tested recordings score "
-            f"{_estimate(found.grouped)}, so the leakage is worth {points(found.gain.value)} "
+            f"{_estimate(found.grouped)}, so the leakage adds {points(found.gain.value)} "
             f"points ({span(found.gain.interval)})."
         )
     elif not found.score_without:
@@ -109,7 +103,7 @@ def leak(result: Evaluation) -> str | None:
     said = []
     if result.same_artist:
         known = percent(result.same_artist.value)
-        said.append(f"On new recordings from groups that it knows, it has {known}.")
+        said.append(f"On new recordings of groups seen in training, it scores {known}.")
     if result.random_partition:
         said.append(_random_partition(result, result.random_partition))
     if result.grouping in _UNMEASURED and result.partition != "trained":  # its notes say so
@@ -118,7 +112,7 @@ def leak(result: Evaluation) -> str | None:
 
 
 def _random_partition(result: Evaluation, random: Estimate) -> str:
-    claim = f"A random partition, which ignores groups, gives {percent(random.value)}."
+    claim = f"A random split, which ignores groups, gives {percent(random.value)}."
     # A split that leaks is no fair baseline, so the gap to it measures nothing.
     if result.grouping in _UNMEASURED or result.split_leakage:
         return claim
@@ -126,16 +120,16 @@ def _random_partition(result: Evaluation, random: Estimate) -> str:
     gap = result.leak or random.minus(Estimate(result.score, result.interval))
     size = f"{points(gap.value)} points ({span(gap.interval)})"
     if gap.interval[0] > 0:
-        return f"{claim} The difference, {size}, is the leak."
-    return f"{claim} The difference is {size}, so a leak is neither shown nor ruled out."
+        return f"{claim} The difference, {size}, is data leakage."
+    return f"{claim} The difference is {size}, so data leakage is neither shown nor ruled out."
 
 
 def basis(result: Evaluation) -> str:
     folds = f", in {result.folds} folds" if result.folds > 1 else ""
     return (
-        f"It was tested on {counted(len(result.predictions), 'recording')} in "
+        f"Tested on {counted(len(result.predictions), 'recording')} in "
         f"{counted(result.groups, 'group')}{folds}; the largest group has "
-        f"{result.largest_group:,}. {_GROUPS[result.grouping].format(result.group_name)}"
+        f"{result.largest_group:,}. {grouping(result.grouping, result.group_name)}"
     )
 
 

@@ -16,7 +16,7 @@ from earwitness.report import terminal
 from earwitness.report.blocks import Block, Lead, Table, skipped_files
 from earwitness.report.cached_charts import embedded
 from earwitness.report.players import player
-from earwitness.report.wording import Number, clock, joined, percent, span
+from earwitness.report.wording import Number, clock, grouping, joined, percent, span
 from earwitness.runtime.wording import counted, some
 
 if TYPE_CHECKING:
@@ -25,12 +25,6 @@ if TYPE_CHECKING:
 _SLIGHT = 0.25  # of the way from chance to a perfect score
 
 TITLE = "What is in this corpus?"
-
-_GROUPS = {
-    "artist": "Groups are the named {}s, joined wherever they share audio.",
-    "mixed": "Groups are the named {}s where known, and inferred from the sound where not.",
-    "inferred": "No {}s are named, so groups were inferred from how the recordings sound.",
-}
 
 
 def headline(result: Inspection) -> str:
@@ -42,7 +36,7 @@ def headline(result: Inspection) -> str:
         counted(len({fault.path for fault in result.faults}), "faulty file"),
     ]
     if len(result.labels) > 1 or result.task in ("multilabel", "regression"):
-        found.insert(1, counted(len(result.doubtful), "doubtful label"))
+        found.insert(1, counted(len(result.doubtful), "label issue"))
     found = [f"no {text[2:]}" if text.startswith("0 ") else text for text in found]
     return " ".join([f"The corpus has {joined(found)}.", *_of_cues(result.cues)])
 
@@ -60,15 +54,15 @@ def _of_cues(cues: Sequence[Cue]) -> Iterator[str]:
 
     for subject, own in (("The recording chain", chain), ("Its metadata", columns)):
         if own:
-            verb = "is a slight cue to its labels" if is_slight(own[0]) else "gives its labels away"
-            yield f"{subject} {verb}: {scores(own)}."
+            verb = "is a slight confound" if is_slight(own[0]) else "is a confound"
+            yield f"{subject} {verb}: the label can be predicted from {scores(own)}."
     if content:
         how = "slightly " * is_slight(content[0])
         yield f"Its labels differ {how}in {scores(content)}, which may be the sound itself."
     if found:
-        yield f"Guessing gives {percent(found[0].chance, 0)}."
+        yield f"Chance is {percent(found[0].chance, 0)}."
     elif cues:
-        yield "No property of the recording chain was shown to give its labels away."
+        yield "No property of the recording chain was shown to predict the label."
 
 
 def cue_name(cue: Cue) -> str:
@@ -93,7 +87,7 @@ def overview(result: Inspection) -> str:
     return (
         f"{counted(len(result.recordings), 'recording')} ({length} of audio){labels}, in "
         f"{counted(result.groups, 'group')}; the largest has {result.largest_group:,}. "
-        + _GROUPS[result.grouping].format(result.group_name)
+        + grouping(result.grouping, result.group_name)
     )
 
 
@@ -108,7 +102,7 @@ def split_verdict(check: SplitCheck, group_name: str) -> str:
     routes += [f"{counted(len(check.duplicates), 'set')} of duplicates"] if check.duplicates else []
     text = (
         f"Your split leaks: {len(check.leaked):,} of its {check.test_recordings:,} test recordings "
-        f"are tied to the training side, through {joined(routes or ['your groups'])}."
+        f"overlap with the training set, through {joined(routes or ['your groups'])}."
     )
     if clean:
         without = f"{percent(clean.value)} ({span(clean.interval)})"
@@ -166,7 +160,7 @@ def show(result: Inspection) -> None:
     skipped = {each.path for each in result.skipped}
     lists = {
         "Duplicates": [some(map(name, same), 5) for same in result.duplicates],
-        "Doubtful labels": [
+        "Label issues": [
             f"{name(each.path)}: {_text(each.label)}, but {_why(each, name)}"
             for each in result.doubtful
         ],

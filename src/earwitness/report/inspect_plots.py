@@ -70,7 +70,7 @@ def spectra_plot(spectra: dict[str, Spectrum]) -> Chart:
             panels[-1].set_visible(False)
             panels[-3].tick_params(labelbottom=True)
         figure.supxlabel("frequency, Hz", size=10)
-        figure.supylabel("dB from the whole", size=10)
+        figure.supylabel("relative level, dB", size=10)
         return Chart("spectra", "The steady spectrum of each label", figure)
 
 

@@ -15,7 +15,7 @@ from earwitness.report.drawing import AMBER, BLUE, RED, Chart, canvas, plain_tic
 from earwitness.report.page import render
 from earwitness.report.wording import points, with_interval
 
-TITLE = "Scattering classifiers: where is the music?"
+TITLE = "The scattering study"
 TABLES = ("results.csv", *analysis.TABLES)
 
 _SETS = {

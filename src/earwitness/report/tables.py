@@ -15,7 +15,7 @@ def table(result: Any) -> str:
     kinds = {"predict": _predicted, "evaluate": _evaluated, "audit": _audited, "audits": _audited}
     result = getattr(result, "evaluate", result)
     if result.kind not in kinds:
-        raise UsageError(f"The result of {result.kind} holds no answers for a table.")
+        raise UsageError(f"The result of {result.kind} holds no predictions for a table.")
     rows = list(kinds[result.kind](result))
     names = dict.fromkeys(name for row in rows for name in row)
     scores = sorted(name for name in names if name.startswith("score "))

@@ -61,6 +61,16 @@ def with_interval(estimate: Any) -> Number:
     return Number(text, estimate.value, *estimate.interval)
 
 
+def grouping(kind: str, group_name: str) -> str:
+    """What the groups rest on, from the fields of a `Survey`."""
+    named = "as named" if group_name == "group" else f"the named {group_name}s"
+    return {
+        "artist": f"Groups are {named}, joined where they share audio.",
+        "mixed": f"Groups are {named} where known, and otherwise inferred from the sound.",
+        "inferred": "Groups were inferred from the sound, as none are named.",
+    }[kind]
+
+
 def clock(seconds: float) -> str:
     """
     >>> clock(3725)

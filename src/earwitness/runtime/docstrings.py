@@ -13,7 +13,7 @@ _ARGUMENTS = {
     "label_map": "the corpus's label for some of the model's outputs, by their names. Outputs "
     "that the corpus has no label for then no longer compete.",
     "split": "a folder with train.txt, test.txt and perhaps valid.txt, to use in place of folds.",
-    "partition": "'grouped' keeps groups whole; 'random' mixes them, which flatters a model.",
+    "partition": "'grouped' keeps groups whole; 'random' mixes them, which risks data leakage.",
     "folds": "the number of folds of cross-validation.",
     "trained_on": "the corpus that `model` was trained on, so that it is not tested on the same.",
     "features": "a feature set's name, 'hf:NAME', 'onnx:FILE' or 'file.py:name', or several of "

@@ -41,11 +41,13 @@ def template(kind: str) -> str:
 
 
 class _Formatter(string.Formatter):
-    """Adds `{n:#group}` to count, `{names:list}` and `{names:quoted}`, and `{word:shell}`."""
+    """Adds `{n:#group}`, `{word:shell}`, and for `names` `:list`, `:quoted` and a plural `:s`."""
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if format_spec.startswith("#"):
             return counted(value, format_spec[1:])
+        if format_spec == "s" and isinstance(value, list | tuple):
+            return "s" * (len(value) != 1)
         if format_spec.startswith("list"):
             return some(value, int(format_spec[4:] or 3))
         if format_spec == "shell":
