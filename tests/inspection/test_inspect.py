@@ -133,6 +133,14 @@ def test_the_table_opens_again_and_no_group_crosses_the_lists(planted):
     assert flags[str(home / "music/disco/copy.mp3")] == "duplicate leaked format"
 
 
+def test_the_corrected_table_keeps_unusable_files_so_the_users_split_still_fits(planted):
+    home, result = planted
+    again = survey(home / "out/corrected.csv")
+    assert again.skipped == result.skipped != ()
+    assert [each.label for each in again.unusable] == ["waltz"]
+    assert len(read_split(home, again).test) == result.split.test_recordings
+
+
 def test_the_players_of_a_set_start_together(planted, tmp_path):
     _, result = planted
     clips = [result.clips[path] for path in result.duplicates[1]]

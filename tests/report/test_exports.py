@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
@@ -196,6 +197,18 @@ def test_the_corrected_table_is_the_same_corpus_with_other_labels(cli, music, tm
             assert new.columns["session"] == f"s{new.origin.source}"
     done = cli("evaluate", data / "out" / "corrected.csv", "--partition", "grouped")
     assert "in 24 groups" in done.stdout and "suggested the label of 1 tested" in done.stdout
+
+
+@pytest.mark.parametrize(("table", "suggested"), [("tags.csv", ()), ("numbers.csv", -2.5)])
+def test_tags_and_numbers_are_corrected_and_exported(chords, tmp_path, table, suggested):
+    options = {"features": "mfcc", "interventions": "gain", "properties": "level", "limit": 20}
+    run = ew.run(chords / table, audio=False, **options)
+    old = next(each for each in run.inspect.recordings if each.target)
+    issue = LabelIssue(old.path, old.target, suggested, "classifier", None)
+    replace(run, inspect=replace(run.inspect, doubtful=(issue,))).export(tmp_path)
+    expected = [suggested if each is old else each.target for each in run.inspect.recordings]
+    assert [each.target for each in ew.Corpus.open(tmp_path / "corrected.csv").items] == expected
+    assert float(rows(tmp_path / "metrics.csv")[0]["value"]) == run.evaluate.score
 
 
 def test_duplicates_never_exchange_their_labels():

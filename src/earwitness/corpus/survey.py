@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earwitness.corpus.addresses import address
 from earwitness.corpus.artists import artist_key, spellings
 from earwitness.corpus.candidates import Candidate
 from earwitness.corpus.clustering import GROUPS_VERSION, infer_groups
@@ -46,6 +47,7 @@ class Survey:
     duplicates: tuple[tuple[int, ...], ...]  # sets of indices into `items`
     layout: tuple[Note, ...] = ()  # what was taken as label, group and split
     task_name: str = "multiclass"  # which a corpus without labels may state too
+    unusable: tuple[Item, ...] = ()  # as they were listed; their audio cannot be used
 
     @functools.cached_property
     def task(self) -> Task:
@@ -98,6 +100,7 @@ def survey(corpus: Corpus | StrPath, *, least_labels: int = 0, classes: bool = F
     if not items:
         raise nothing_usable(corpus.source, skipped)
     _check_labels(corpus, items, least_labels)
+    lost = {each.path for each in unusable}
 
     origins = _origins(items)
     given = np.array([any(origin) or bool(origin.links) for origin in origins])
@@ -137,6 +140,7 @@ def survey(corpus: Corpus | StrPath, *, least_labels: int = 0, classes: bool = F
         duplicates=tuple(tuple(same.tolist()) for same in sets if len(same) > 1),
         layout=(*corpus.layout, *_source_notes(sources)),
         task_name=corpus.task,
+        unusable=tuple(item for item in corpus.items if lost and address(item) in lost),
     )
 
 

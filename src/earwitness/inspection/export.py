@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import json
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -109,14 +110,15 @@ def corrected_rows(result: Inspection) -> list[list[object]]:
         return dataclasses.replace(item, **changes)
 
     recordings = tuple(map(corrected, result.recordings))
-    return _rows(dataclasses.replace(result, recordings=recordings))
+    return _rows(dataclasses.replace(result, recordings=recordings), result.unusable)
 
 
 def _cell(target: object) -> object:
     return json.dumps(target, ensure_ascii=False) if isinstance(target, tuple) else target
 
 
-def _rows(result: Inspection) -> list[list[object]]:
+def _rows(result: Inspection, unusable: Sequence[Item] = ()) -> list[list[object]]:
+    """The `unusable` items come last, with what their table said of them."""
     # A name comes from the audio, so that no two corpora seem to share a group by its number.
     items, names = result.recordings, []
     for inside in members(np.array([each.group for each in items])):
@@ -130,16 +132,18 @@ def _rows(result: Inspection) -> list[list[object]]:
     if any(each.origin.source or (found and each.origin.links) for each in items):
         origin = "speaker" if result.group_name == "speaker" else "given_group"
     rows: list[dict[str, object]] = []
-    for each in result.recordings:
+    for each in (*items, *unusable):
         places = {"start": each.start, "end": each.end, "split": each.split, "fold": each.fold}
+        read = each.group >= 0
         rows.append(
-            {"path": each.path, **_target(each, others), origin: each.artist or ""}
-            | {"group": names[each.group], "seconds": round(each.seconds, 3)}
+            {"path": each.path, **_target(each, others), origin: _source(each)}
+            | {"group": names[each.group] if read else ""}
+            | {"seconds": round(each.seconds, 3) if read else None}
             | {"flags": " ".join(each.flags)}
             | {name: value for name, value in places.items() if value is not None}
         )
     ours = dict.fromkeys(name for row in rows for name in row)
-    cells = list(map(_other_cells, items))
+    cells = list(map(_other_cells, (*items, *unusable)))
     kept = {name for own in cells for name in own}
     if {"seconds", "flags"} <= kept:
         kept -= {"seconds", "flags"}  # which are an earlier inspection's
@@ -152,11 +156,16 @@ def _rows(result: Inspection) -> list[list[object]]:
     return [list(header), *([row.get(name) for name in header] for row in rows)]
 
 
+def _source(item: Item) -> str:
+    """Its artist, speaker or the like. Only an item that was read has a `group` and an `artist`."""
+    return (item.artist if item.group >= 0 else next(filter(None, item.origin), None)) or ""
+
+
 def _other_cells(item: Item) -> dict[str, str]:
     """With the given groups that our own column of groups stands in for."""
     cells = dict(each.partition(":")[::2] for each in item.more_groups)
     group = item.origin.group
-    if group and group != item.artist and not _OUR_GROUP.fullmatch(group):
+    if group and group != _source(item) and not _OUR_GROUP.fullmatch(group):
         cells["previous_group"] = group
     return cells | dict(item.columns)
 

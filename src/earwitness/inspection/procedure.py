@@ -164,6 +164,7 @@ def _inspection(
             dataclasses.replace(item, flags=tuple(flags[address(item)])) for item in items
         ),
         skipped=survey.skipped,
+        unusable=survey.unusable,
         clips=make_clips(survey, played) if audio else {},
     )
 

@@ -41,6 +41,7 @@ class Inspection(Result):
     seed: int
     recordings: tuple[Item, ...]
     skipped: tuple[Skipped, ...]
+    unusable: tuple[Item, ...] = field(default=(), metadata=HIDDEN)  # as in `Survey`
     clips: dict[str, bytes] = field(default_factory=dict, metadata=HIDDEN)  # MP3, by address
     written: tuple[Path, ...] = field(default=(), metadata=HIDDEN)
 
