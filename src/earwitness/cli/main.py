@@ -1,5 +1,7 @@
 """The entry point. It imports next to nothing, so that it is ready for Ctrl-C at once."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -25,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             from earwitness.cli.output import guard_stdout
 
             guard_stdout()
+            atexit.register(gc.freeze)  # searching all modules for cycles would delay the exit
         from earwitness.cli.application import run_command
 
         run_command(sys.argv[1:] if arguments is None else arguments)

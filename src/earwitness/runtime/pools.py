@@ -101,7 +101,8 @@ def _start_worker(parent_pid: int) -> None:
     from joblib.externals.loky import process_executor
 
     # loky would take a network that has just been loaded for a leak, and start the worker again.
-    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
+    # Without psutil, it would instead collect garbage each second, which takes 60 ms.
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
     start_worker(parent_pid)
 
 

@@ -1,7 +1,9 @@
 """What runs inside a worker process: one batch of the parallel map, under a watchdog."""
 
+import atexit
 import faulthandler
 import functools
+import gc
 import logging
 import os
 import pickle
@@ -62,10 +64,20 @@ def watchdog() -> Iterator[None]:
         yield
         return
     seconds = float(os.environ.get("EARWITNESS_STALL_SECONDS") or STALL_SECONDS)
-    faulthandler.dump_traceback_later(seconds, exit=True, file=_nowhere())
+    _set_alarm(seconds)
     try:
         yield
     finally:
+        _set_alarm(0)
+
+
+def _set_alarm(seconds: float) -> None:
+    """End this process after `seconds`, or with 0 never."""
+    if hasattr(signal, "setitimer") and signal.getsignal(signal.SIGALRM) == signal.SIG_DFL:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:  # on Windows, or where the signal is taken; a thread each time is far slower
+        faulthandler.dump_traceback_later(seconds, exit=True, file=_nowhere())
+    else:
         faulthandler.cancel_dump_traceback_later()
 
 
@@ -78,6 +90,7 @@ def start_worker(parent_pid: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    atexit.register(gc.freeze)  # or the parent waits while all modules are searched for cycles
     faulthandler.enable(file=_nowhere())  # the parent reports a crash, in one line
     threading.Thread(target=follow_parent, daemon=True).start()
 
