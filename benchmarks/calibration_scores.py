@@ -12,13 +12,14 @@ import functools
 from collections import Counter
 
 import numpy as np
-from calibration import CORRELATION, GROUP_SIZE, INTERVENTIONS
+from calibration import CORRELATION, GROUP_SIZE, INTERVENTIONS, staged
 from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
 from earwitness.auditing.effects import Answers, AuditSet
+from earwitness.auditing.sampling import choose_sample
 from earwitness.auditing.shifts import Shift
-from earwitness.auditing.verdicts import ADVERSE, judge
+from earwitness.auditing.verdicts import ADVERSE
 from earwitness.corpus.item import Item
 from earwitness.evaluation.metrics import ScoredItems
 from earwitness.learning.multilabel import Multilabel
@@ -70,13 +71,14 @@ def verdicts(name, random, drop, *, by_scores):
     """Of one audit, in which the first intervention has this true drop and the others none."""
     sample = Sample(name, 40, random)
     before, afters, everyone = sample.scores(), {}, np.ones(len(sample.groups), bool)
+    seed = int(random.integers(2**31))
+    order = choose_sample(sample.task.strata(sample.truth), sample.groups, limit=None, seed=seed)
     for at in range(INTERVENTIONS):
         after = sample.scores(idle=IDLE, added=noise_for(name, drop) * (at == 0))
-        moved = Shift(before, after, sample.task.name).moved
-        afters[str(at)] = Answers(after.values, moved & by_scores, everyone)
-    seed = int(random.integers(2**31))
+        moved = Shift(before, after, sample.task.name).moved & by_scores
+        afters[str(at)] = Answers(after.values[order], moved[order], everyone, everyone)
     audited = AuditSet(sample.truth, sample.groups, seed, task=sample.task, by_scores=True)
-    return [each.verdict for each in judge(audited, before.values, ~everyone, afters).values()]
+    return staged(audited.take(order), before.values[order], afters)[0]
 
 
 def rates(name, drop, audits, *, by_scores=True):

@@ -9,13 +9,22 @@ RATE = 8000
 
 @pytest.fixture(scope="session")
 def tones(tmp_path_factory):
-    """64 groups of one second. "Low" is near 400 Hz with a 7 Hz rumble, "High" is near 1,800."""
-    folder, random = tmp_path_factory.mktemp("tones"), np.random.default_rng(0)
+    return write_tones(tmp_path_factory.mktemp("tones"), 64)
+
+
+@pytest.fixture(scope="session")
+def many_tones(tmp_path_factory):
+    return write_tones(tmp_path_factory.mktemp("tones"), 400)
+
+
+def write_tones(folder, count):
+    """Groups of one second. "Low" is near 400 Hz with a 7 Hz rumble, "High" is near 1,800."""
+    random = np.random.default_rng(0)
     turns = 2 * np.pi * np.arange(RATE) / RATE
     rows = ["path,label,artist"]
-    for number in range(64):
+    for number in range(count):
         label, hz, rumble = [("Low Tone", 400, 0.1), ("High Tone", 1800, 0)][number % 2]
-        samples = 0.2 * np.sin((hz + number) * turns) + rumble * np.sin(7 * turns)
+        samples = 0.2 * np.sin((hz + number % 156) * turns) + rumble * np.sin(7 * turns)
         samples += random.normal(0, 0.01, RATE)
         (folder / f"{number}.wav").write_bytes(encode(ew.Audio(samples, RATE)))
         rows.append(f"{number}.wav,{label},artist {number}")

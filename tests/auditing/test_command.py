@@ -40,6 +40,18 @@ def test_exit_status(audit, model, options, status):
     assert done.returncode == status, done.stderr
 
 
+def test_a_baseline_fails_a_worse_model_and_is_never_written_over(audit, tmp_path):
+    options = "--interventions", "infrasound"
+    assert audit("pitch", *options, "--out", tmp_path).returncode == 0
+    options += "--baseline", tmp_path / "results.json"
+    same = audit("pitch", *options)
+    assert same.returncode == 0 and "Not shown to be worse" in same.stdout
+    worse = audit("rumble", *options)
+    assert worse.returncode == 3 and "infrasound costs 50.0 points more" in worse.stderr
+    assert audit("rumble", *options, "--out", tmp_path).returncode == 1
+    assert json.loads((tmp_path / "results.json").read_text())["model"] == "models.py:pitch"
+
+
 def test_json_has_the_promised_keys_even_when_the_audit_fails(audit):
     done = audit("rumble", "--interventions", "infrasound,gain:gain_db=-3", "--strict", "--json")
     result = json.loads(done.stdout)

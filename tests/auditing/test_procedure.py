@@ -203,7 +203,10 @@ def test_batches_are_filled_across_recordings(tones, models):
     model = ew.External(many, batch_size=16)
     result = ew.audit(model, tones, interventions="infrasound,gain", properties=[])
     assert verdicts(result) == {"infrasound": "relies", "gain": "clear"}
-    assert set(sizes) == {16}
+    assert [size for size in sizes if size != 16] == [
+        30 % 16,
+        24 % 16,
+    ]  # the sham's end, and gain's
 
 
 def test_without_labels_flips_decide(tones, models):

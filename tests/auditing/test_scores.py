@@ -104,7 +104,9 @@ def test_other_kinds_of_scores_that_move_are_not_cleared(unlabelled, model):
 
 def test_a_regression_that_is_thrown_off_loses_r2(tagged):
     levels = [level(ew.load(path).samples, 8000) for path in tagged.paths]
-    [finding] = audited(level, ew.Corpus(tagged.paths, levels, tagged.groups)).findings
+    result = audited(level, ew.Corpus(tagged.paths, levels, tagged.groups))
+    [finding] = result.findings
+    levels = [item.value for item in result.heard.items[: finding.recordings]]
     assert finding.verdict == "relies" and finding.drop == pytest.approx(
         36 / np.var(levels), rel=1e-3
     )

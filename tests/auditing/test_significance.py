@@ -21,7 +21,7 @@ def test_many_equal_differences_give_the_sign_test():
     differences = np.repeat([0.01, -0.01], [30, 19])
     expected = stats.binomtest(30, 49, alternative="greater").pvalue
     assert sign_flip_p(differences) == pytest.approx(expected, abs=0.008)
-    assert sign_flip_p(np.ones(500)) == 1 / 10_000
+    assert 2.0**-500 <= sign_flip_p(np.ones(500)) < 1e-100
 
 
 def test_holm_gives_the_worked_example():

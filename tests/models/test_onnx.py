@@ -152,3 +152,19 @@ def test_weights_beside_a_loaded_graph_cannot_change_unnoticed(tmp_path):
     (tmp_path / "beside").write_bytes((2 * WEIGHTS).tobytes())
     with pytest.raises(ew.EarwitnessError, match="does not have the weights"):
         ew.extract(AUDIO, features)
+
+
+def test_answers_are_cached_by_the_weights(music, tmp_path, monkeypatch):
+    calls, ask = [], Onnx.ask
+    monkeypatch.setattr(Onnx, "ask", lambda self, clips: calls.append(1) or ask(self, clips))
+    corpus = ew.Corpus(ew.Corpus.open(music).paths[:6])
+
+    def audited(weights):
+        calls.clear()
+        model = Onnx(save(tmp_path / "a.onnx", weights=weights, sample_rate=8000), task="embedding")
+        return ew.audit(model, corpus, interventions="gain", audio=False).to_json(), len(calls)
+
+    first, made = audited(WEIGHTS)
+    assert made == 3 * 6  # untouched, the sham, and the gain
+    assert audited(WEIGHTS) == (first, 0)
+    assert audited(2 * WEIGHTS)[1] == made

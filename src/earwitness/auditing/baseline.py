@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from earwitness.auditing.calls import Answer, Calls
 from earwitness.auditing.effects import Answers, AuditSet
 from earwitness.auditing.sampling import choose_donors
 from earwitness.auditing.shifts import Shift
 from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
 from earwitness.evaluation.metrics import ScoredItems
-from earwitness.learning.scores import Scores
+from earwitness.learning.scores import NO_SCORES, Scores
 from earwitness.learning.task import Task
-from earwitness.models.inference import Inference, Outcome, infer
 from earwitness.models.outputs import Outputs
 from earwitness.models.predictor import Predictor
 from earwitness.models.requests import Change, ExcerptSource, Request
@@ -31,6 +31,7 @@ class Trial:
     only: np.ndarray | None = None  # which items take part, as truth values
     donors: np.ndarray | Mapping[int, int] | None = None  # for a swap, each one's donor
     draw: int = 0  # another number gives another draw of a random change
+    size: int | None = None  # only the first so many items are heard
 
     def change_of(self, index: int) -> Change:
         """None where the item takes no part."""
@@ -44,7 +45,6 @@ class Response(Answers):
     """A trial's answers. An item that it left as it was keeps its untouched answer."""
 
     scores: Scores
-    changed: np.ndarray
     failures: list[Skipped]
 
 
@@ -69,9 +69,8 @@ class Baseline:
     heard: Heard
     models: list[Predictor]  # one for each item
     failures: list[Skipped]  # the items that got no answer
-    source: ExcerptSource
+    calls: Calls
     seed: int
-    repeats: int
 
     @classmethod
     def measure(
@@ -79,27 +78,28 @@ class Baseline:
         task: Task,
         items: Sequence[Item],
         models: Sequence[Predictor],
-        source: ExcerptSource,
+        calls: Calls,
         *,
         seed: int,
         names: Mapping[str, str] | None = None,
-        repeats: int = 1,
+        outputs: Outputs | None = None,
     ) -> Baseline:
-        inference = infer(
-            models,
-            [Request(item) for item in items],
-            source,
-            description="Predicting untouched recordings",
-            repeats=repeats,
-            patience=min(_PATIENCE, len(items)),
-        )
-        outputs = _read(models[0], task, inference.scores, names)
-        scores = outputs.scores(inference.scores)
+        """`outputs` are those of an earlier baseline, on the first of these items."""
+        patience = None if outputs else min(_PATIENCE, len(items))
+        requests = [Request(item) for item in items]
+        answers = calls.ask(models, requests, "Predicting untouched recordings", patience)
+        raw = _stacked(answers)
+        outputs = outputs or _read(models[0], task, raw, names)
+        scores = outputs.scores(raw)
         scored = ScoredItems(outputs.task, items, outputs.competing(scores))
         kept = np.flatnonzero(scores.answered)
-        failures = [Skipped(address(items[at]), e.reason) for at, e in inference.failures.items()]
         heard = Heard([items[at] for at in kept.tolist()], scores[kept], outputs, scored)
-        return cls(heard, [models[at] for at in kept.tolist()], failures, source, seed, repeats)
+        failures = _failures(items, dict(enumerate(answers)))
+        return cls(heard, [models[at] for at in kept.tolist()], failures, calls, seed)
+
+    @property
+    def source(self) -> ExcerptSource:
+        return self.calls.source
 
     @property
     def items(self) -> list[Item]:
@@ -114,7 +114,7 @@ class Baseline:
         outputs, groups = self.heard.outputs, np.array([item.group for item in self.items])
         task, by_scores = outputs.task, outputs.kind != "multiclass"
         targets = task.targets(item.target for item in self.items) if task.labels else None
-        return AuditSet(targets, groups, self.seed, len(self.failures), 1, task, by_scores)
+        return AuditSet(targets, groups, self.seed, len(self.failures), task, by_scores)
 
     def donors(
         self, draw: int = 0, labels: np.ndarray | None = None
@@ -132,51 +132,56 @@ class Baseline:
 
     def run(self, trials: Sequence[Trial], *, description: str) -> list[Response]:
         """Run the trials together, so that an item is decoded once for all of them."""
+        sizes = [min(trial.size or len(self.items), len(self.items)) for trial in trials]
         turns = [
             (number, index)
-            for index in range(len(self.items))
+            for index in range(max(sizes, default=0))
             for number, trial in enumerate(trials)
-            if trial.change_of(index)
+            if index < sizes[number] and trial.change_of(index)
         ]
-        inference = infer(
+        answers = self.calls.ask(
             [self.models[index] for _, index in turns],
             [self.request(trials[number], index) for number, index in turns],
-            self.source,
-            description=description,
-            repeats=self.repeats,
+            description,
         )
-        outcomes: list[dict[int, Outcome]] = [{} for _ in trials]
-        for (number, index), outcome in zip(turns, inference.outcomes, strict=True):
-            if outcome is not None:
-                outcomes[number][index] = outcome
-        return list(map(self._response, outcomes))
+        given: list[dict[int, Answer]] = [{} for _ in trials]
+        for (number, index), answer in zip(turns, answers, strict=True):
+            if answer is not None:
+                given[number][index] = answer
+        return list(map(self._response, given, sizes, strict=True))
 
-    def _response(self, outcomes: dict[int, Outcome]) -> Response:
-        heard, count = self.heard, len(self.items)
-        scores, rows = heard.scores, np.arange(count)
-        if outcomes:
-            rows[[*outcomes]] = count + np.arange(len(outcomes))
-            new = heard.outputs.scores(Inference([*outcomes.values()]).scores)
-            scores = Scores.stack([scores, new])[rows]
+    def _response(self, given: dict[int, Answer], size: int) -> Response:
+        heard, rows = self.heard, np.arange(size)
+        scores = untouched = heard.scores[:size]
+        if given:
+            rows[[*given]] = size + np.arange(len(given))
+            scores = Scores.stack([scores, heard.outputs.scores(_stacked([*given.values()]))])[rows]
         if self.audit_set.by_scores:
             flips = heard.shift(scores).moved | ~scores.answered
         else:
             before, after = (
-                np.fromiter(heard.outputs.predictions(each), object)
-                for each in (heard.scores, scores)
+                np.fromiter(heard.outputs.predictions(each), object) for each in (untouched, scores)
             )
             flips = before != after
-        failures = [
-            Skipped(address(self.items[at]), each.reason)
-            for at, each in outcomes.items()
-            if isinstance(each, Failure)
-        ]
+        failures = _failures(self.items, given)
         return Response(
-            self._answers(scores), flips, scores.answered, scores, rows >= count, failures
+            self._answers(scores), flips, scores.answered, rows >= size, scores, failures
         )
 
     def _answers(self, scores: Scores) -> np.ndarray:
         return self.heard.outputs.task.answers(self.heard.outputs.competing(scores))
+
+
+def _stacked(answers: Sequence[Answer]) -> Scores:
+    return Scores.stack([each if isinstance(each, Scores) else NO_SCORES for each in answers])
+
+
+def _failures(items: Sequence[Item], answers: Mapping[int, Answer]) -> list[Skipped]:
+    return [
+        Skipped(address(items[at]), each.reason)
+        for at, each in answers.items()
+        if isinstance(each, Failure)
+    ]
 
 
 def _read(model: Predictor, task: Task, scores: Scores, names: Mapping[str, str] | None) -> Outputs:

@@ -1,15 +1,13 @@
 """Several models' audits of the same recordings, with paired differences from the first."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from earwitness.auditing.record import excess
 from earwitness.auditing.result import Audit
-from earwitness.corpus.addresses import address
 from earwitness.evaluation.intervals import Estimate
-from earwitness.evaluation.metrics import ScoredItems, difference
 from earwitness.runtime.errors import Skipped
 from earwitness.runtime.notes import Note
 from earwitness.runtime.results import Result
@@ -68,24 +66,9 @@ def _score_gap(audit: Audit, first: Audit) -> Estimate | None:
 
 def _differences(audit: Audit, first: Audit) -> Iterator[Difference]:
     """On the recordings that both models answered untouched."""
-    names = [[*map(address, each.heard.items)] for each in (audit, first)]
-    _, *rows = np.intersect1d(names[0], names[1], return_indices=True)
-    groups = np.array([item.group for item in audit.heard.items])[rows[0]]
-    theirs = {each.intervention for each in audit.findings}
-    for name in (each.intervention for each in first.findings):
-        if name not in theirs or not len(groups):
-            continue
-        pairs = [(each.heard, own) for each, own in zip((audit, first), rows, strict=True)]
-        flips = [heard.responses[name].flips[own] for heard, own in pairs]
-        drop = None
-        if audit.score and first.score:
-            losses = []
-            for heard, own in pairs:
-                items = [heard.items[at] for at in own]
-                before, after = (
-                    ScoredItems(heard.outputs.task, items, heard.outputs.competing(scores[own]))
-                    for scores in (heard.scores, heard.responses[name].scores)
-                )
-                losses.append(before.credit - after.credit)
-            drop = difference(before.strata, losses[0], losses[1], groups)
-        yield Difference(name, drop, difference(np.zeros(len(groups)), flips[0], flips[1], groups))
+    own, other = audit.per_recording, first.per_recording
+    for name in (name for name in other.flips if name in own.flips):
+        drop, flips = (excess(audit.heard, own, other, what, name) for what in ("drop", "flips"))
+        if not math.isnan(flips.drop):
+            fell = None if math.isnan(drop.drop) else Estimate(drop.drop, drop.interval)
+            yield Difference(name, fell, Estimate(flips.drop, flips.interval))

@@ -6,29 +6,35 @@ from typing import Any
 import numpy as np
 
 from earwitness.auditing.baseline import Baseline, Response, Trial
-from earwitness.auditing.effects import ALPHA, FEW_GROUPS, chance_p
+from earwitness.auditing.calls import Calls
+from earwitness.auditing.effects import FEW_GROUPS, chance_p
+from earwitness.auditing.looks import ALPHA
 from earwitness.auditing.result import Sham
 from earwitness.auditing.verdicts import CLEAR_BELOW
 from earwitness.interventions.names import intervention
+from earwitness.learning.scores import Scores
+from earwitness.models.requests import ExcerptSource
 from earwitness.runtime.notes import Note
 
 REPEATS = 5
-_FEW_SHAMS = 10  # for a model that draws no random numbers, a few recordings check the route
+# Where a model draws no random numbers, a few recordings check the route. Another's has to show
+# that it draws none: 30 catch one that gives bare labels, and changes 15% of them, 99 times in 100.
+_FEW_SHAMS, _SHORT_SHAM = 10, 30
+_ROUNDING = 1e-5  # of the largest score; the size of a batch can change a sum's order
 
 
-def with_sham(measure: Callable[..., Baseline]) -> tuple[Baseline, np.ndarray, Sham]:
+def with_sham(
+    measure: Callable[[Calls], Baseline], source: ExcerptSource
+) -> tuple[Baseline, np.ndarray, Sham]:
     """The baseline and the sham's flips. Where they differ, both are means of several calls."""
-    baseline = measure()
+    baseline = measure(Calls(source))
     sham, flipped = _run_sham(baseline)
     alone = flipped
     if alone and not baseline.models[0].deterministic:
-        baseline = measure(repeats=REPEATS)
+        baseline = measure(Calls(source, repeats=REPEATS, count=baseline.calls.count))
         sham, flipped = _run_sham(baseline)
-    return (
-        baseline,
-        sham.flips & sham.answered,
-        Sham(int(sham.changed.sum()), flipped, baseline.repeats, alone),
-    )
+    flips = np.pad(sham.flips & sham.answered, (0, len(baseline.items) - len(sham)))
+    return baseline, flips, Sham(len(sham), flipped, baseline.calls.repeats, alone)
 
 
 def why_no_verdicts(baseline: Baseline) -> Note | None:
@@ -80,7 +86,18 @@ def caveats(baseline: Baseline) -> Iterator[Note]:
 
 
 def _run_sham(baseline: Baseline) -> tuple[Response, float]:
-    few = np.arange(len(baseline.items)) < _FEW_SHAMS
-    trial = Trial(intervention("sham"), few if baseline.models[0].deterministic else None)
-    [sham] = baseline.run([trial], description="Running the sham")
-    return sham, float((sham.flips & sham.answered)[sham.changed].mean())
+    """On a few recordings, and on all where the scores of those did not repeat."""
+    sham, known = intervention("sham"), baseline.models[0].deterministic
+    short = Trial(sham, size=_FEW_SHAMS if known else _SHORT_SHAM)
+    [found] = baseline.run([short], description="Running the sham")
+    repeated = not found.flips.any() and _same(baseline.heard.scores[: len(found)], found.scores)
+    if not known and (baseline.calls.repeats > 1 or not repeated):
+        [found] = baseline.run([Trial(sham)], description="Running the sham on the rest")
+    return found, float((found.flips & found.answered).mean())
+
+
+def _same(first: Scores, second: Scores) -> bool:
+    values = Scores.stack([first, second]).values
+    scale = np.max(np.abs(values), initial=0, where=np.isfinite(values))
+    once, again = np.split(values, 2)
+    return np.allclose(once, again, rtol=0, atol=_ROUNDING * scale, equal_nan=True)

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from earwitness.auditing.looks import ALPHA
 from earwitness.auditing.significance import holm, sign_flip_p, smallest_p, unit_sums
 from earwitness.evaluation.intervals import BalancedMean, Interval, balanced_mean, label_weights
 from earwitness.learning.task import NO_ANSWER, Multiclass, Task
 
-ALPHA = 0.05
 FEW_GROUPS = 20
 _BEST_LABEL = 0.2  # its share of the level
 
@@ -24,9 +24,16 @@ class AuditSet:
     groups: np.ndarray
     seed: int = 0
     unanswered: int = 0  # further recordings, which got no answer even untouched
-    rounds: int = 1  # how many times the same recordings follow one another
     task: Task = field(default_factory=Multiclass)
     by_scores: bool = False  # whether an answer flips as its scores move, and not as its label does
+    taken_units: np.ndarray | None = None  # those of the set that it was taken from
+
+    def take(self, rows: np.ndarray | slice) -> AuditSet:
+        """Some of the recordings, perhaps several times over."""
+        targets = None if self.targets is None else self.targets[rows]
+        return replace(
+            self, targets=targets, groups=self.groups[rows], taken_units=self.units[rows]
+        )
 
     @cached_property
     def strata(self) -> np.ndarray:
@@ -47,21 +54,30 @@ class AuditSet:
     @cached_property
     def units(self) -> np.ndarray:
         """What the tests take as independent: groups, or recordings where groups are few."""
-        recordings = np.arange(len(self.groups)) % (len(self.groups) // self.rounds)
-        return recordings if self.few_groups else self.groups
+        if self.taken_units is not None:
+            return self.taken_units
+        return np.arange(len(self.groups)) if self.few_groups else self.groups
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """The task's answers under a change. One that gives way to a failure has flipped."""
+    """The task's answers under a change, for the first so many recordings.
+
+    One that gives way to a failure has flipped.
+    """
 
     answers: np.ndarray
     flips: np.ndarray
     answered: np.ndarray
+    changed: np.ndarray  # whether the change found anything to change
+
+    def __len__(self) -> int:
+        return len(self.flips)
 
     @classmethod
     def of_labels(cls, before: np.ndarray, after: np.ndarray) -> Answers:
-        return Answers(after, after != before, after != NO_ANSWER)
+        flips = after != before[: len(after)]
+        return Answers(after, flips, after != NO_ANSWER, np.ones(len(after), bool))
 
 
 @dataclass(frozen=True)
@@ -91,8 +107,10 @@ class Flips:
     error: float
 
 
-def measure_drop(audited: AuditSet, before: np.ndarray, after: np.ndarray) -> Drop:
-    """Compare two sets of answers, paired by recording.
+def measure_drop(
+    audited: AuditSet, before: np.ndarray, after: np.ndarray, *, tail: float = ALPHA
+) -> Drop:
+    """Compare two sets of answers, paired by recording, as far as `after` goes.
 
     >>> labels = np.arange(40) % 2
     >>> found = measure_drop(AuditSet(labels, np.arange(40)), labels, np.zeros(40, int))
@@ -101,16 +119,26 @@ def measure_drop(audited: AuditSet, before: np.ndarray, after: np.ndarray) -> Dr
     """
     if audited.targets is None:
         return Drop()
+    audited, before = audited.take(slice(len(after))), before[: len(after)]
     if not (answered := audited.task.answered(before) & audited.task.answered(after)).any():
         return Drop()
-    strata, units, groups = (
-        audited.strata[answered],
-        audited.units[answered],
-        audited.groups[answered],
-    )
     was_right, is_right = audited.credit(before, answered), audited.credit(after, answered)
     if np.isnan(was_right).any():  # the targets that are left do not vary
         return Drop()
+    strata = audited.strata[answered]
+    return paired_drop(audited.take(answered), strata, was_right, is_right, tail=tail)
+
+
+def paired_drop(
+    audited: AuditSet,
+    strata: np.ndarray,
+    was_right: np.ndarray,
+    is_right: np.ndarray,
+    *,
+    tail: float = ALPHA,
+) -> Drop:
+    """The fall from one credit of each recording to another."""
+    units, groups = audited.units, audited.groups
     weights, losses = label_weights(strata), was_right - is_right
     differences = unit_sums(weights * losses, units)
     over_groups, over_units = (
@@ -122,13 +150,20 @@ def measure_drop(audited: AuditSet, before: np.ndarray, after: np.ndarray) -> Dr
         after=float(weights @ is_right),
         drop=round(float(weights @ losses), 12),  # so that 4 in 200 is exactly 2 points
         interval=over_groups.estimate().interval,
-        at_most=over_units.limits(tail=ALPHA)[1],
+        at_most=over_units.limits(tail=tail)[1],
         error=over_units.standard_error,
         p_value=sign_flip_p(differences, seed=audited.seed),
         smallest_p=smallest_p(differences),
         # Other metrics are no mean of what each group scores by itself.
         worst_group_drop=float(by_group.max()) if audited.task.name == "multiclass" else math.nan,
     )
+
+
+def at_look(drop: Drop, share: float, seen: float = 1) -> Drop:
+    """With its p-value raised for a look's share of the level, after `seen` of the recordings."""
+    # A test that stopped early counts against the others as much as it would have in the end.
+    smallest = drop.smallest_p ** (1 / min(seen, 1))
+    return replace(drop, p_value=min(1.0, drop.p_value / share), smallest_p=smallest)
 
 
 def corrected_p(drops: Sequence[Drop]) -> list[float]:
@@ -138,8 +173,10 @@ def corrected_p(drops: Sequence[Drop]) -> list[float]:
 
 
 def measure_flips(
-    audited: AuditSet, flips: np.ndarray, sham_flips: np.ndarray, *, tests: int = 1
+    audited: AuditSet, flips: np.ndarray, sham_flips: np.ndarray, tails: tuple[float, float]
 ) -> Flips:
+    """`tails` are the levels of the lower and the upper one-sided limit."""
+    audited, sham_flips = audited.take(slice(len(flips))), sham_flips[: len(flips)]
     excess, alike = flips.astype(float) - sham_flips, np.zeros(len(flips), int)
     bounds = (-1 if sham_flips.any() else 0, 1)
     over_groups, over_units = (
@@ -149,8 +186,8 @@ def measure_flips(
         float(flips.mean()),
         over_groups.value,
         over_groups.estimate().interval,
-        over_units.limits(tail=ALPHA / tests)[0],
-        over_units.limits(tail=ALPHA)[1],
+        over_units.limits(tail=tails[0])[0],
+        over_units.limits(tail=tails[1])[1],
         error=over_units.standard_error,
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 from earwitness.auditing.baseline import Baseline, Response, Trial
 from earwitness.auditing.effects import Drop, Flips, measure_drop
 from earwitness.auditing.examples import example, ranked_flips
+from earwitness.auditing.looks import Looks
 from earwitness.auditing.result import Finding, Probe, SwapTest
 from earwitness.auditing.swapping import swap_for
 from earwitness.auditing.verdicts import VERDICTS, Judgement, Verdict, judge
@@ -21,11 +22,11 @@ _MOST_SOUNDS = 24  # pairs of about 170 kB each in a page
 
 
 def judge_interventions(
-    baseline: Baseline, sham: np.ndarray, responses: Mapping[str, Response]
+    baseline: Baseline, sham: np.ndarray, responses: Mapping[str, Response], looks: Looks
 ) -> dict[str, Judgement]:
     """Those that changed any audio."""
     applied = {name: each for name, each in responses.items() if each.changed.any()}
-    return judge(baseline.audit_set, baseline.answers, sham, applied)
+    return judge(baseline.audit_set, baseline.answers, sham, applied, looks)
 
 
 def make_findings(
@@ -91,6 +92,7 @@ def make_findings(
             tier=change.tier,
             description=change.description,
             parameters=change.parameters() if change.registered else {},
+            recordings=len(response),
             changed=int(responses[name].changed.sum()),
             failures=tuple(responses[name].failures),
             recordings_needed=judgement.needed,
@@ -112,7 +114,10 @@ def make_probe(baseline: Baseline, name: str, change: Intervention, response: Re
     drop = measure_drop(audited, baseline.answers, response.answers)
     after = survives = None
     if audited.targets is not None and not math.isnan(drop.drop):
-        after, margin = drop.after, drop.before - audited.task.chance(audited.targets)
+        after, margin = (
+            drop.after,
+            drop.before - audited.task.chance(audited.targets[: len(response)]),
+        )
         if margin > 0:
             low, high = drop.interval
             survives = Estimate(1 - drop.drop / margin, (1 - high / margin, 1 - low / margin))
@@ -120,6 +125,7 @@ def make_probe(baseline: Baseline, name: str, change: Intervention, response: Re
         intervention=name,
         description=change.description,
         parameters=change.parameters() if change.registered else {},
+        recordings=len(response),
         after=after,
         survives=survives,
         flipped=float(response.flips.mean()),
@@ -139,7 +145,9 @@ def _untouched(baseline: Baseline) -> Judgement:
     if baseline.audit_set.targets is not None:
         score = baseline.audit_set.score(baseline.answers)
         drop = Drop(score, score, 0.0, (0.0, 0.0), 0.0, worst_group_drop=0.0)
-    return Judgement("not-applicable", drop, Flips(0, 0, (0, 0), 0, 0, 0), 1.0, 0, None)
+    return Judgement(
+        "not-applicable", drop, Flips(0, 0, (0, 0), 0, 0, 0), 1.0, 0, None, len(baseline.items)
+    )
 
 
 def _how_to_decide(judgement: Judgement, available: int) -> Note | None:

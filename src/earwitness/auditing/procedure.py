@@ -1,24 +1,26 @@
 """The order of an audit: sample, baseline and sham, guards, interventions, swaps, deeper tests."""
 
 import functools
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from earwitness.auditing import controls
-from earwitness.auditing.baseline import Baseline, Trial
+from earwitness.auditing.baseline import Baseline
+from earwitness.auditing.calls import Calls
 from earwitness.auditing.comparison import Audits
 from earwitness.auditing.deflation import deflate_and_inflate
-from earwitness.auditing.findings import judge_interventions, make_findings, make_probe
-from earwitness.auditing.high_sound import destructive
-from earwitness.auditing.result import Audit
+from earwitness.auditing.earlier import Earlier, since
+from earwitness.auditing.interventions import Plan, intervene
+from earwitness.auditing.record import Record
+from earwitness.auditing.result import Audit, Sham
 from earwitness.auditing.retraining import Retrainer
 from earwitness.auditing.sampling import choose_sample
-from earwitness.auditing.selection import choose_interventions, left_out
-from earwitness.auditing.shortcuts import ShortcutSearch
-from earwitness.auditing.swapping import swap_for, sweep_bands, try_swaps
+from earwitness.auditing.selection import STANDARD, choose_interventions, left_out
+from earwitness.auditing.swapping import sweep_bands
 from earwitness.auditing.verdicts import ADVERSE
 from earwitness.corpus.corpus import Corpus, as_corpus
 from earwitness.corpus.item import task_of
@@ -27,7 +29,7 @@ from earwitness.corpus.survey import Survey, survey
 from earwitness.evaluation.overlap import fair_to_all, find_overlap
 from earwitness.interventions.base import Intervention
 from earwitness.models.adapters.loading import as_predictors
-from earwitness.models.outputs import checked_map
+from earwitness.models.outputs import Outputs, checked_map
 from earwitness.models.predictor import Predictor
 from earwitness.models.requests import ExcerptSource
 from earwitness.models.system import EXCERPTS
@@ -38,9 +40,13 @@ from earwitness.runtime.docstrings import shared_arguments
 from earwitness.runtime.errors import EarwitnessError
 from earwitness.runtime.files import StrPath
 from earwitness.runtime.notes import Note
-from earwitness.runtime.wording import counted
+from earwitness.runtime.progress import expect
 
-LIMIT = 200
+type Limit = int | Literal["auto"] | None
+
+LIMIT: Limit = "auto"
+SAMPLE = 200
+_USUAL_CALLS = 10  # for each recording
 
 
 @shared_arguments
@@ -52,9 +58,10 @@ def audit(
     properties: Any = None,
     label_map: Mapping[str, str] | None = None,
     split: StrPath | None = None,
-    limit: int | None = LIMIT,
+    limit: Limit = LIMIT,
     deep: bool = False,
     trained_on: Corpus | StrPath | None = None,
+    baseline: Audit | StrPath | None = None,
     audio: bool = True,
     seed: int = 0,
 ) -> Any:
@@ -64,12 +71,16 @@ def audit(
     is `Audits`: one each, on the same recordings, with paired differences from the first.
 
     split: a folder with train.txt and test.txt, of which only the test side is audited.
+    baseline: an earlier audit, or its results.json. Its recordings and interventions are heard
+        again, and the result's `baseline.worse` lists what has got worse beyond chance.
 
     >>> result = audit("genre.safetensors", "music/", interventions="inaudible")  # doctest: +SKIP
     >>> result.findings[0].verdict, result.failures()  # doctest: +SKIP
     ('clear', [])
     """
     changes = choose_interventions(interventions)
+    earlier = None if baseline is None else Earlier.read(baseline)
+    changes = earlier.with_its_changes(changes) if earlier else changes
     chosen = choose_properties(properties)
     check_limit(limit)
     check_seed(seed)
@@ -83,6 +94,10 @@ def audit(
     ]
     fair, audits = fair_to_all(overlaps), []
     options: dict[str, Any] = {"limit": limit, "deep": deep, "audio": audio, "seed": seed}
+    options |= {
+        "earlier": earlier,
+        "staged": len(models) == 1,
+    }  # a comparison needs the same recordings for all
     for (name, each), overlap in zip(models.items(), overlaps, strict=True):
         found = audit_survey(
             surveyed, dict.fromkeys(fair, each), changes, chosen, names=names, **options
@@ -99,94 +114,92 @@ def audit_survey(
     changes: dict[str, Intervention],
     properties: Sequence[Property],
     *,
-    limit: int | None,
+    limit: Limit,
     deep: bool,
     audio: bool,
     seed: int,
     names: Mapping[str, str] | None = None,
+    staged: bool = True,
+    earlier: Earlier | None = None,
 ) -> Audit:
     """Audit the items with these indices, each by its own model. The models share a system."""
     indices = np.array(sorted(models))
     strata, groups = surveyed.strata[indices], surveyed.groups[indices]
-    sample = indices[choose_sample(strata, groups, limit=limit, seed=seed)].tolist()
-    items, model = surveyed.take(sample), models[sample[0]]
-    excerpts = ExcerptSource(model.system.excerpts if model.system else EXCERPTS, model.mono)
-    with excerpts.keeping(items) as source:
-        arguments = surveyed.task, items, [models[index] for index in sample], source
-        measure = functools.partial(Baseline.measure, *arguments, seed=seed, names=names)
-        baseline, sham_flips, sham = controls.with_sham(measure)
-        audited, heard = baseline.audit_set, baseline.heard
-        labelled = audited.targets is not None
-        result = Audit(
-            model=model.name,
-            task=heard.outputs.kind,
-            outputs=len(heard.scores.labels),
-            metric=audited.task.metric if labelled else None,
-            heard=heard,
-            no_verdicts=controls.why_no_verdicts(baseline),
-            score=heard.scored.score() if labelled else None,
-            chance=heard.scored.chance if labelled else None,
-            recordings=len(baseline.items),
-            unanswered=audited.unanswered,
-            available=len(models),
-            groups=len(np.unique(audited.groups)),
-            grouping=surveyed.grouping,
-            few_groups=audited.few_groups,
-            sham=sham,
-            deep=deep,
-            left_out=left_out(changes),
-            seed=seed,
-            notes=tuple(controls.caveats(baseline)),
-            skipped=(*surveyed.skipped, *baseline.failures),
+    order = indices[choose_sample(strata, groups, limit=None, seed=seed)].tolist()
+    order, shared = earlier.first(order, surveyed.items) if earlier else (order, 0)
+    size, model = len(order[: SAMPLE if limit == "auto" else limit]), models[order[0]]
+
+    def measure(calls: Calls, size: int = size, outputs: Outputs | None = None) -> Baseline:
+        sample = surveyed.take(order[:size]), [models[index] for index in order[:size]]
+        return Baseline.measure(
+            surveyed.task, *sample, calls, seed=seed, names=names, outputs=outputs
         )
-        if result.no_verdicts:
-            return result
-        result = _intervene(result, baseline, sham_flips, changes, properties, audio=audio)
-        return _go_deeper(result, baseline, surveyed, changes, audio=audio) if deep else result
+
+    excerpts = ExcerptSource(model.system.excerpts if model.system else EXCERPTS, model.mono)
+    with excerpts.keeping(surveyed.take(order[:size])) as source:
+        started = time.monotonic()
+        baseline, sham_flips, sham = controls.with_sham(measure, source)
+        describe = functools.partial(_describe, surveyed, changes, sham, len(order), deep)
+
+        def heard_to(size: int) -> Baseline:
+            return measure(baseline.calls, size, baseline.heard.outputs)
+
+        if reason := controls.why_no_verdicts(baseline):
+            result = replace(describe(baseline), no_verdicts=reason)
+        else:
+            if not model.system:  # the features for our own models may be in the cache
+                seconds = (time.monotonic() - started) / baseline.calls.requests
+                expect("The audit", seconds * size * _USUAL_CALLS * len(changes) / len(STANDARD))
+            spare = len(order) - size if limit == "auto" else 0
+            plan = Plan(changes, properties, staged and not deep, deep, spare, len(order), audio)
+            result = intervene(
+                baseline, sham_flips, plan, lambda more: heard_to(size + more), describe
+            )
+            if deep:
+                result = _go_deeper(result, baseline, surveyed, changes, audio=audio)
+        if earlier:
+            again = heard_to(shared if limit == "auto" else min(shared, size))
+            result = replace(result, baseline=since(earlier, result, again, changes))
+        return replace(result, model_calls=baseline.calls.count)
 
 
-def check_limit(limit: int | None) -> None:
-    if limit is not None:
+def check_limit(limit: Limit) -> None:
+    if limit not in (None, "auto"):
         check_count("limit", limit, least=2)
 
 
-def _intervene(
-    result: Audit,
-    baseline: Baseline,
-    sham: np.ndarray,
+def _describe(
+    surveyed: Survey,
     changes: dict[str, Intervention],
-    properties: Sequence[Property],
-    *,
-    audio: bool,
+    sham: Sham,
+    available: int,
+    deep: bool,
+    baseline: Baseline,
 ) -> Audit:
-    trials = [Trial(change) for change in changes.values()]
-    description = f"Applying {counted(len(trials), 'intervention')}"
-    responses = dict(zip(changes, baseline.run(trials, description=description), strict=True))
-    probes, notes = destructive(changes, baseline)
-    probes += [name for name, change in changes.items() if change.tier == "probe"]
-    tested = {name: change for name, change in changes.items() if name not in probes}
-    judged = judge_interventions(baseline, sham, {name: responses[name] for name in tested})
-    search = ShortcutSearch(baseline, properties)
-    # One swap answers for a property and for the interventions that change it.
-    dropped = [swap_for(changes[name]) for name in judged if judged[name].verdict == "sensitive"]
-    explained = [swap_for(changes[name]) for name in judged] if result.deep else dropped
-    wanted = [*search.swaps(), *filter(None, explained)]
-    swaps = try_swaps(baseline, wanted) if result.score else {}
-    return replace(
-        result,
-        heard=replace(result.heard, responses=responses),
-        notes=(*result.notes, *notes),
-        shortcuts=search.verdicts(swaps, dropped, audio=audio),
-        untested_shortcuts=search.why_untested(),
-        findings=make_findings(
-            baseline, tested, responses, judged, swaps, available=result.available, audio=audio
-        ),
-        no_verdicts=None if tested else Note("auditing.only_probes"),
-        probes=tuple(
-            make_probe(baseline, name, change, responses[name])
-            for name, change in changes.items()
-            if name not in tested
-        ),
+    audited, heard = baseline.audit_set, baseline.heard
+    labelled = audited.targets is not None
+    return Audit(
+        model=baseline.models[0].name,
+        task=heard.outputs.kind,
+        outputs=len(heard.scores.labels),
+        metric=audited.task.metric if labelled else None,
+        heard=heard,
+        per_recording=Record.of(heard, []),
+        score=heard.scored.score() if labelled else None,
+        chance=heard.scored.chance if labelled else None,
+        recordings=len(baseline.items),
+        unanswered=audited.unanswered,
+        available=available,
+        groups=len(np.unique(audited.groups)),
+        grouping=surveyed.grouping,
+        few_groups=audited.few_groups,
+        sham=sham,
+        model_calls=baseline.calls.count,
+        deep=deep,
+        left_out=left_out(changes),
+        seed=baseline.seed,
+        notes=tuple(controls.caveats(baseline)),
+        skipped=(*surveyed.skipped, *baseline.failures),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from earwitness.auditing.baseline import Heard
 from earwitness.auditing.gate import SHORTCUTS, Gate
+from earwitness.auditing.record import Record
 from earwitness.auditing.shifts import LabelShift
 from earwitness.auditing.verdicts import Verdict, too_many_failures
 from earwitness.evaluation.intervals import Estimate, Interval
@@ -57,7 +58,8 @@ class Finding:
     tier: str
     description: str
     parameters: dict[str, Any]
-    changed: int  # the number of recordings in which it found something to change
+    recordings: int  # how many it took to settle the verdict
+    changed: int  # the number of those in which it found something to change
     failures: tuple[Skipped, ...]  # recordings that got no answer once changed
     recordings_needed: int | None
     swap: SwapTest | None
@@ -109,6 +111,7 @@ class Probe:
     intervention: str
     description: str
     parameters: dict[str, Any]
+    recordings: int
     after: float | None
     survives: Estimate | None  # the share of the score above chance that is left
     flipped: float
@@ -175,6 +178,25 @@ class Interaction:
     interaction: Estimate
 
 
+@dataclass(frozen=True)
+class Change:
+    """A paired comparison with the earlier audit. Above zero is worse."""
+
+    what: str  # the untouched "score", or an intervention's "drop" or "flips"
+    intervention: str | None
+    by: Estimate
+    p_value: float  # corrected for the number of comparisons
+    worse: bool
+
+
+@dataclass(frozen=True)
+class SinceBaseline:
+    model: str  # that the earlier audit was of
+    recordings: int  # that both heard
+    changes: tuple[Change, ...]
+    worse: tuple[str, ...]  # each way in which this model is worse beyond chance
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Audit(Result):
     kind = "audit"
@@ -198,6 +220,8 @@ class Audit(Result):
     grouping: str  # as in `Survey`
     few_groups: bool  # then verdicts hold for these groups only
     sham: Sham
+    model_calls: int  # the clips that the model scored
+    baseline: SinceBaseline | None = None
     sweep: tuple[Octave, ...] = ()
     search: Search | None = None
     retraining: tuple[Retraining, ...] = ()
@@ -208,6 +232,7 @@ class Audit(Result):
     seed: int
     notes: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+    per_recording: Record = field(compare=False)
     heard: Heard = field(metadata=HIDDEN, compare=False)
 
     def __repr__(self) -> str:
@@ -233,6 +258,7 @@ class Audit(Result):
                 reasons.append(Note("auditing.verdict", name=name, verdict=each.verdict))
             elif each.failures:
                 reasons.append(Note("auditing.failed_changed", name=name, count=len(each.failures)))
+        reasons += self.baseline.worse if self.baseline else ()
         if SHORTCUTS in gate.words:
             reasons += self._shortcut_failures(undecided="inconclusive" in gate.words)
         untested = [name for name in TIERS["inaudible"] if name in self.left_out]

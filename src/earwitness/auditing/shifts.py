@@ -22,7 +22,9 @@ class LabelShift:
 
 
 class Shift:
-    """Between two sets of scores of the same recordings. A failure moves nothing here.
+    """Between two sets of scores of the same recordings, as far as the second goes.
+
+    A failure moves nothing here.
 
     The scores of labels and tags share one scale, where one that hardly varies counts for little.
     Numbers each have their own unit. So may an embedding's, though half of those are nearly dead.
@@ -36,8 +38,10 @@ class Shift:
         both = Scores.stack([before, after])
         floor = np.min(both.values, initial=0, where=np.isfinite(both.values))
         self.labels, self._answered = both.labels, after.answered
-        self.before, self.after = np.split(np.nan_to_num(both.values, nan=floor, neginf=floor), 2)
-        self._changes = np.where(self._answered[:, None], self.after - self.before, 0)
+        values = np.nan_to_num(both.values, nan=floor, neginf=floor)
+        self.before, self.after = np.split(values, [len(before)])
+        changes = self.after - self.before[: len(after)]
+        self._changes = np.where(self._answered[:, None], changes, 0)
         self._spreads = spreads = self.before.std(axis=0)
         if kind == "regression":
             # A few wild numbers must not make every other change look small.

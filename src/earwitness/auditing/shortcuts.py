@@ -7,22 +7,21 @@ import numpy as np
 
 from earwitness.auditing.baseline import Baseline
 from earwitness.auditing.examples import example
+from earwitness.auditing.following import LEAST_TURNED, Look
 from earwitness.auditing.result import Shortcut, SwapTest, WorstLabel
 from earwitness.auditing.sides import LEAST_RECORDINGS, Sides
-from earwitness.auditing.transplants import Look, PropertyTest, run_transplants
+from earwitness.auditing.swapping import SWAP_ALONE
+from earwitness.auditing.transplants import PropertyTest, run_transplants, trial_of
 from earwitness.auditing.verdicts import (
     CONTENT_RELIES_FROM,
     SHORTCUT_VERDICTS,
     excess_share,
-    judge_shortcut,
 )
 from earwitness.interventions.swaps import Swap
 from earwitness.properties.base import Property, Transplant
 from earwitness.runtime.errors import Skipped
 from earwitness.runtime.notes import Note
 
-_LEAST_TURNED = 3  # answers in the first look, for a swap of all recordings
-_SWAP_ALONE = 0.005  # the p-value at which a swap needs no other evidence
 _EXAMPLES = 2
 
 
@@ -41,9 +40,7 @@ class ShortcutSearch:
 
     def swaps(self) -> list[Swap]:
         """Among many labels, one number cannot point to one of them. It shows in the score."""
-        return [
-            each.swap for each in self.tests if each.swap and each.first.turned >= _LEAST_TURNED
-        ]
+        return [each.swap for each in self.tests if each.swap and each.first.turned >= LEAST_TURNED]
 
     def verdicts(
         self, swaps: Mapping[Swap, SwapTest], dropped: Container[Swap | None], *, audio: bool
@@ -101,16 +98,11 @@ class ShortcutSearch:
         failures = tuple(each for pair in looks for look in pair for each in look.failures)
         outcomes = [(look.followed, control.followed) for look, control in looks]
         turned = [(look, at) for look, _ in looks[::-1] for at, did in look.followed.items() if did]
-        verdict = judge_shortcut(
-            outcomes[0],
-            outcomes[1],
-            audited.units,
-            tests=sum(bool(each.first.followed) for each in self.tests),
-            may_be_content=property.may_be_content,
-        )
+        tests = sum(bool(each.first.followed) for each in self.tests)
+        verdict = test.verdict(tests, may_be_content=property.may_be_content)
         reason = None
         if swap and swap.confirmed and verdict != "relies":
-            verdict = "relies" if dropped or swap.p_value < _SWAP_ALONE else "inconclusive"
+            verdict = "relies" if dropped or swap.p_value < SWAP_ALONE else "inconclusive"
         elif verdict == "relies" and _is_content(turned):
             verdict, reason = "uses", Note("auditing.like_content")
         elif verdict == "clear" and (failures or self.thin):
@@ -146,7 +138,7 @@ class ShortcutSearch:
             remedy=remedy if adverse else None,
             failures=failures,
             examples=tuple(
-                example(baseline, look.trial, at, look.response, audio=audio)
+                example(baseline, trial_of(look), at, look.response, audio=audio)
                 for look, at in turned[: _EXAMPLES * adverse]
                 if look.response
             ),

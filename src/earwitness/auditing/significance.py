@@ -35,7 +35,11 @@ def sign_flip_p(differences: np.ndarray, *, seed: int = 0) -> float:
     rows = max(1, 2**21 // count)
     sizes = [min(rows, SIGN_FLIPS - start) for start in range(0, SIGN_FLIPS, rows)]
     found = sum(as_large(random.integers(0, 2, (size, count), dtype=bool)) for size in sizes)
-    return (1 + found) / (1 + SIGN_FLIPS)
+    if found:
+        return (1 + found) / (1 + SIGN_FLIPS)
+    # Past what the draws can resolve, Hoeffding's bound can still tell how small it is.
+    bound = np.exp(-(differences.sum() ** 2) / (2 * differences @ differences))
+    return min(1 / (1 + SIGN_FLIPS), float(bound))
 
 
 def smallest_p(differences: np.ndarray) -> float:

@@ -6,77 +6,49 @@ recording's own label; or the opposite change; or, where that cannot be made, th
 recordings of the other label, which takes them further from the first.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from earwitness.auditing.baseline import Baseline, Response, Trial
-from earwitness.auditing.sampling import NO_DONOR
+from earwitness.auditing.baseline import Baseline, Trial
+from earwitness.auditing.following import FIRST_LOOK, WORST_LABEL_LOOK, FollowTest, Look
 from earwitness.auditing.sides import Sides
-from earwitness.models.requests import Change
 from earwitness.models.typical_values import TypicalValues, typical_values
 from earwitness.properties.base import Property, Transplant
-from earwitness.runtime.errors import Skipped
 
-FIRST_LOOK, WORST_LABEL_LOOK = 60, 40  # recordings
-_IDLE_SHARE = 0.03  # of answers, which may turn without a second look
-
-
-@dataclass(eq=False)
-class Look:
-    """Some recordings, each with a change and the label that it would follow to."""
-
-    changes: dict[int, Change] = field(default_factory=dict)
-    donors: dict[int, int] = field(default_factory=dict)
-    targets: dict[int, str] = field(default_factory=dict)
-    # For those that were changed. A donor that is like the recording changes nothing, and counts.
-    followed: dict[int, bool] = field(default_factory=dict)
-    turned: int = 0  # answers that changed, to any label
-    failures: list[Skipped] = field(default_factory=list)
-    response: Response | None = None
-
-    def add(self, index: int, change: Change, target: str, donor: int = NO_DONOR) -> None:
-        self.changes[index], self.targets[index] = change, target
-        if donor != NO_DONOR:
-            self.donors[index] = donor
-
-    @property
-    def trial(self) -> Trial:
-        return Trial(self.changes, donors=self.donors or None)
+_STAGES = (
+    "Transplanting properties between labels",
+    "Transplanting to more recordings",
+    "Transplanting from the label that draws the most",
+    "Transplanting from it to more recordings",
+    "Running controls",
+)
 
 
-class PropertyTest:
-    """The looks at one property: all labels, then the worst label on other recordings."""
+class PropertyTest(FollowTest):
+    """Chooses the recordings, changes and donors for the looks at one property."""
 
     def __init__(self, sides: Sides, values: TypicalValues) -> None:
+        super().__init__(sides.baseline.audit_set.units, len(sides.labels))
         self.sides, self.baseline, labels = sides, sides.baseline, sides.labels
         self.values, self.property = values.between(sides.contrast), values.property
         self.swap = self.property.swap()
         # Right answers come first. The others serve where those are few.
         order = np.argsort(sides.truth != sides.answers, kind="stable").tolist()
         self.label_of = {at: sides.truth[at] for at in order if sides.truth[at] in labels}
-        self.first, self.second, self.worst = Look(), Look(), ""
-        self.controls = Look(), Look()
         self._uses: Counter[str | int] = Counter()  # of labels and donors
         self.differs = self._look_by_labels(labels)
         if self.swap and not self.first.changes:  # labels may differ where their medians do not
             self.differs = self._look_by_donors()
 
-    def look_again(self) -> list[Look]:
-        """What to run next, unless hardly any answer followed."""
-        first = self.first
-        tried = Counter(first.targets[at] for at in first.followed)
-        hits = Counter(first.targets[at] for at, followed in first.followed.items() if followed)
-        if not worth_a_second_look(max(hits.values(), default=0), hits.total(), tried.total()):
-            return []
-        self.worst = worst = max(hits, key=lambda label: hits[label] / (tried[label] + 2))
+    def look_at(self, label: str) -> Look:
+        look = Look()
         for index in self.label_of:
-            if first.targets.get(index) != worst and len(self.second.changes) < WORST_LABEL_LOOK:
-                self._add(self.second, index, worst)
-        self.controls = self._control(first), self._control(self.second)
-        return [self.second, *self.controls]
+            if self.first.targets.get(index) != label and len(look.changes) < WORST_LABEL_LOOK:
+                self._add(look, index, label)
+        return look
 
     def _look_by_labels(self, labels: list[str]) -> bool:
         possible = {own: self.values.possible(own, self.baseline.seed) for own in labels}
@@ -114,7 +86,7 @@ class PropertyTest:
         self._uses[target] += index in look.targets
         return index in look.targets
 
-    def _control(self, look: Look) -> Look:
+    def control(self, look: Look) -> Look:
         control, answers = Look(), self.sides.answers
         for index, target in look.targets.items():
             own, change = self.label_of[index], look.changes.get(index, self.swap)
@@ -133,11 +105,6 @@ class PropertyTest:
         return control
 
 
-def worth_a_second_look(to_one_label: int, to_any: int, tried: int) -> bool:
-    """From the numbers of answers that followed in the first look."""
-    return to_one_label >= 2 or to_any > _IDLE_SHARE * tried
-
-
 def run_transplants(
     baseline: Baseline, properties: Sequence[Property], sides: Sequence[Sides]
 ) -> list[PropertyTest]:
@@ -147,17 +114,22 @@ def run_transplants(
         for values in typical_values(properties, baseline.items, baseline.source)
         for contrast in values.most_different(list(by_contrast))
     ]
-    _run(
-        baseline, [(test, test.first) for test in tests], "Transplanting properties between labels"
-    )
-    _run(
-        baseline, [(test, look) for test in tests for look in test.look_again()], "Running controls"
-    )
+    # The properties keep step, so that a recording is read once for all of them.
+    stages = (test.stages(len(tests)) for test in tests)
+    for description, wanted in zip(
+        _STAGES, itertools.zip_longest(*stages, fillvalue=()), strict=False
+    ):
+        pairs = zip(tests, wanted, strict=True)
+        _run(baseline, [(test, look) for test, looks in pairs for look in looks], description)
     return tests
 
 
+def trial_of(look: Look) -> Trial:
+    return Trial(look.changes, donors=look.donors or None)
+
+
 def _run(baseline: Baseline, looks: list[tuple[PropertyTest, Look]], description: str) -> None:
-    responses = baseline.run([look.trial for _, look in looks], description=description)
+    responses = baseline.run([trial_of(look) for _, look in looks], description=description)
     for (test, look), response in zip(looks, responses, strict=True):
         answered, answers = (
             np.flatnonzero(response.changed & response.answered),

@@ -9,15 +9,16 @@ import numpy as np
 from scipy.special import ndtri
 
 from earwitness.auditing.effects import (
-    ALPHA,
     Answers,
     AuditSet,
     Drop,
     Flips,
+    at_look,
     corrected_p,
     measure_drop,
     measure_flips,
 )
+from earwitness.auditing.looks import ALPHA, Looks
 from earwitness.evaluation.intervals import BalancedMean, Estimate
 
 Verdict = Literal["relies", "sensitive", "unstable", "inconclusive", "clear", "not-applicable"]
@@ -53,12 +54,20 @@ class Judgement:
     corrected_p: float
     failed: int  # failures that rule out `clear`
     needed: int | None  # about how many recordings would decide an inconclusive verdict
+    recordings: int
 
 
 def judge(
-    audited: AuditSet, before: np.ndarray, sham_flips: np.ndarray, afters: Mapping[str, Answers]
+    audited: AuditSet,
+    before: np.ndarray,
+    sham_flips: np.ndarray,
+    afters: Mapping[str, Answers],
+    looks: Looks | None = None,
+    among: int | None = None,
 ) -> dict[str, Judgement]:
-    """Judge each of the interventions that changed any audio. A swap may yet say `relies`.
+    """Judge each intervention at the look that it stopped at. A swap may yet say `relies`.
+
+    `among` is the number of tests, where only one of them is judged.
 
     >>> labels = np.arange(100) % 2
     >>> changed = {"harmless": labels, "harmful": np.zeros(100, int)}
@@ -67,12 +76,22 @@ def judge(
     >>> found["harmless"].verdict, found["harmful"].verdict
     ('clear', 'sensitive')
     """
-    drops = [measure_drop(audited, before, after.answers) for after in afters.values()]
-    corrected = corrected_p(drops)
+    looks, tests = looks or Looks(len(before)), among or len(afters)
+    drops = [
+        at_look(
+            measure_drop(audited, before, after.answers, tail=looks.levels(len(after)).tail),
+            looks.levels(len(after)).share,
+            len(after) / looks.size,
+        )
+        for after in afters.values()
+    ]
+    corrected = [min(1.0, among * each.p_value) for each in drops] if among else corrected_p(drops)
     unanswered = audited.unanswered if too_many_failures(audited.unanswered, len(before)) else 0
     judgements = {}
     for (name, after), drop, p_value in zip(afters.items(), drops, corrected, strict=True):
-        flips = measure_flips(audited, after.flips, sham_flips, tests=len(afters))
+        size = len(after)
+        tails = ALPHA * looks.levels(size).share / tests, looks.levels(size).tail
+        flips = measure_flips(audited, after.flips, sham_flips, tails)
         failed = unanswered + int(np.count_nonzero(~after.answered))
         at_most = flips.at_most if audited.targets is None else drop.at_most
         # A metric of ranks can stay as it is while every score moves.
@@ -88,8 +107,8 @@ def judge(
         else:
             verdict = "inconclusive"
             if not failed:
-                needed = _recordings_needed(audited, drop, flips, tests=len(afters))
-        judgements[name] = Judgement(verdict, drop, flips, p_value, failed, needed)
+                needed = _recordings_needed(audited, drop, flips, size, looks, tests)
+        judgements[name] = Judgement(verdict, drop, flips, p_value, failed, needed, size)
     return judgements
 
 
@@ -115,15 +134,19 @@ def judge_shortcut(
     *,
     tests: int,
     may_be_content: bool,
+    tail: float = ALPHA,
 ) -> str:
-    """From two looks, each with its control: at all labels, and at the worst one."""
+    """From two looks, each with its control: at all labels, and at the worst one.
+
+    `tail` is the level of the limit that `clear` rests on.
+    """
     # Each property gets two chances to be a shortcut, and all of them share the level.
     overall, worst = (
         excess_share(*look, units, ALPHA / (2 * tests)) for look in (to_any, to_worst)
     )
     proven = [each.interval[0] > FOLLOWED_ABOVE for each in (overall, worst)]
     if not any(proven):
-        at_most = excess_share(*to_any, units, ALPHA).interval[1]
+        at_most = excess_share(*to_any, units, tail).interval[1]
         # Where many answers turn under the control too, the model is too upset to be cleared.
         turned = max(excess_share(look, {}, units).value for look, _ in (to_any, to_worst))
         return "clear" if max(at_most, turned) < FOLLOWED_ABOVE else "inconclusive"
@@ -142,8 +165,11 @@ def is_real(drop: Drop, corrected: float) -> bool:
     return corrected < ALPHA and drop.drop >= SMALLEST_DROP
 
 
-def _recordings_needed(audited: AuditSet, drop: Drop, flips: Flips, *, tests: int) -> int | None:
+def _recordings_needed(
+    audited: AuditSet, drop: Drop, flips: Flips, heard: int, looks: Looks, tests: int
+) -> int | None:
     """The size at which the same estimate would reach the nearest verdict."""
+    tail = looks.levels(heard).tail
     if audited.targets is None or drop.at_most < CLEAR_BELOW:
         value, at_most, error = flips.excess, flips.at_most, flips.error
         clear_below = CLEAR_BELOW if audited.targets is None else UNSTABLE_ABOVE
@@ -152,14 +178,14 @@ def _recordings_needed(audited: AuditSet, drop: Drop, flips: Flips, *, tests: in
         value, at_most, error = drop.drop, drop.at_most, drop.error
         room = CLEAR_BELOW - value
         if value >= SMALLEST_DROP:
-            room = max(room, value * ndtri(1 - ALPHA) / ndtri(1 - ALPHA / tests))
+            room = max(room, value * ndtri(1 - tail) / ndtri(1 - ALPHA / tests))
     if not room > 0:
         return None
     # The normal part of the margin shrinks with the root of the size, and what few flips add to
     # it shrinks with the size: normal / root + exact / root**2 = room.
-    normal = ndtri(1 - ALPHA) * error
+    normal = ndtri(1 - tail) * error
     exact = max(0.0, at_most - value - normal)
     root = (normal + math.sqrt(normal**2 + 4 * room * exact)) / (2 * room)
-    size = len(audited.groups) * max(1.05 * root**2, 1.25)
+    size = max(1.05 * heard * root**2, 1.25 * max(heard, looks.size))
     step = 10 ** max(1, math.floor(math.log10(size)) - 1)
     return step * math.ceil(size / step)

@@ -7,7 +7,7 @@ from earwitness.cli import options
 from earwitness.cli.output import check_exports, emit
 from earwitness.runtime.errors import UsageError
 from earwitness.runtime.progress import log
-from earwitness.runtime.registry import split_names
+from earwitness.runtime.registry import listed, split_names
 
 _FAILED_STRICT = 3
 _TABLE = "answers.csv"
@@ -29,7 +29,7 @@ def audit(
     ] = None,
     split: options.SplitOption = None,
     trained_on: options.TrainedOnOption = None,
-    limit: Annotated[int, Option(metavar="N", help="How many recordings to audit.")] = 200,
+    limit: options.LimitOption = None,
     deep: Annotated[
         bool, Option("--deep", help="Add the band sweep, deflation, inflation and retraining.")
     ] = False,
@@ -49,6 +49,14 @@ def audit(
             "shortcuts, or a verdict and all graver ones (inconclusive).",
         ),
     ] = None,
+    baseline: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="The results.json of an earlier audit. Exit with 3 if the model is "
+            "significantly worse on the same recordings.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="Write report.html, results.json and answers.csv here."),
@@ -66,7 +74,7 @@ def audit(
     from earwitness.auditing.procedure import audit
     from earwitness.auditing.selection import choose_interventions, with_inaudible
     from earwitness.corpus.corpus import input_files
-    from earwitness.report.audit_wording import passing_sentence
+    from earwitness.report.audit_wording import against_baseline, passing_sentence
     from earwitness.runtime.files import write_outputs
     from earwitness.runtime.results import check_report_folder, report_files
 
@@ -78,7 +86,7 @@ def audit(
     # A word that could fail nothing is refused before the long work.
     Gate.of(fail_on, {name: change.tier for name, change in changes.items()})
     if out is not None:
-        inputs = input_files(corpus, trained_on, split=split, model=model)
+        inputs = [*input_files(corpus, trained_on, split=split, model=model), *listed(baseline)]
         check_report_folder(out, "audit", inputs, tables=[_TABLE])
     check_exports("audit", export, corpus, trained_on, split=split, model=model)
     with workers:
@@ -88,9 +96,10 @@ def audit(
             interventions=changes.values(),
             label_map=options.label_map(label_map),
             split=split,
-            limit=limit,
+            limit="auto" if limit is None else limit,
             deep=deep,
             trained_on=trained_on,
+            baseline=baseline,
             audio=out is not None and not no_audio,
             seed=seed,
         )
@@ -103,10 +112,13 @@ def audit(
     emit(result, as_json, export)
     if out is not None:
         log.info("The report is %s", out / "report.html")
-    if not (strict or fail_on):
-        return
-    if reasons := result.failures(fail_on):
+    audits = getattr(result, "audits", [result])
+    if (strict or fail_on) and (reasons := result.failures(fail_on)):
         log.error("The model fails the strict audit: %s", "; ".join(reasons))
         raise Exit(_FAILED_STRICT)
-    for each in getattr(result, "audits", [result]):
+    if worse := [each for each in audits if each.baseline and each.baseline.worse]:
+        for each in worse:
+            log.error("%s: %s", each.model, against_baseline(each))
+        raise Exit(_FAILED_STRICT)
+    for each in audits if strict or fail_on else ():
         log.info("%s%s", f"{each.model}: " * (len(model) > 1), passing_sentence(each, fail_on))

@@ -73,6 +73,13 @@ TrainedOnOption = Annotated[
     ),
 ]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+LimitOption = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="The most recordings to audit. [default: 200, and more for open verdicts]",
+    ),
+]
 NoAudioOption = Annotated[
     bool, Option("--no-audio", help="Leave the players out of the page, so that it can be shared.")
 ]

@@ -21,7 +21,7 @@ def run(
     interventions: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Audit with these interventions only.")
     ] = None,
-    limit: Annotated[int, Option(metavar="N", help="How many recordings to audit.")] = 200,
+    limit: options.LimitOption = None,
     deep: Annotated[bool, Option("--deep", help="Run every intervention and experiment.")] = False,
     export: options.ExportOption = None,
     no_audio: options.NoAudioOption = False,
@@ -43,7 +43,7 @@ def run(
             partition=partition,
             folds=folds,
             interventions=split_names(interventions) or None,
-            limit=limit,
+            limit="auto" if limit is None else limit,
             deep=deep,
             audio=not no_audio,
             seed=seed,

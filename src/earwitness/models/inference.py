@@ -18,6 +18,7 @@ import numpy as np
 from earwitness.audio.excerpts import Excerpt, sounding_seconds
 from earwitness.corpus.item import Item
 from earwitness.learning.scores import NO_SCORES, Scores
+from earwitness.models.answer_cache import AnswerCache
 from earwitness.models.extraction import Extracted, Extractor
 from earwitness.models.predictor import Predictor
 from earwitness.models.requests import ExcerptSource, Request
@@ -165,11 +166,18 @@ def _score_jobs(
 ) -> list[Outcome]:
     damage: dict[Item, list[str]] = {}
     requests, load = [request for job in jobs for request in job], source.loader(damage)
-    loads = [functools.partial(request.excerpts, load) for request in requests]
-    return [
-        each._replace(damage=damage.get(request.item, ())) if isinstance(each, Timeline) else each
-        for each, request in zip(score_excerpts(model, loads, repeats), requests, strict=True)
-    ]
+    cache = AnswerCache.of(model, source, repeats)
+    known = [cache and cache.fetch(request) for request in requests]
+    outcomes: list[Outcome] = [Timeline(*each) if each else None for each in known]
+    new = [at for at, each in enumerate(known) if not each]
+    loads = [functools.partial(requests[at].excerpts, load) for at in new]
+    for at, outcome in zip(new, score_excerpts(model, loads, repeats), strict=True):
+        if isinstance(outcome, Timeline):
+            outcome = outcome._replace(damage=damage.get(requests[at].item, ()))
+            if cache:
+                cache.store(requests[at], outcome.scores, outcome.seconds)
+        outcomes[at] = outcome
+    return outcomes
 
 
 def _from_features(

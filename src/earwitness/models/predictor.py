@@ -37,6 +37,7 @@ class Predictor(ABC):
     deterministic = False  # whether it is known to give the same scores each time
     parallel = False  # whether it runs in worker processes unasked
     system: System | None = None  # where its scores are `cached_scores` of a system's features
+    identity: str | None = None  # a hash of all that its scores depend on, where that is known
     trained_on: TrainingSet | None = None
 
     @abstractmethod

@@ -33,7 +33,20 @@ def headline(result: Audit) -> str:
     if not result.findings and not result.shortcuts:
         return f"There are no verdicts. {result.no_verdicts}"
     said = [shortcuts.headline(result.shortcuts), _of_findings(result), _of_sweep(result)]
-    return " ".join(filter(None, said))
+    return " ".join(filter(None, [against_baseline(result), *said]))
+
+
+def against_baseline(result: Audit) -> str:
+    if not (since := result.baseline):
+        return ""
+    if since.worse:
+        return f"Worse than the baseline ({since.model}): {'; '.join(since.worse)}."
+    text = f"Not shown to be worse than the baseline ({since.model})"
+    text += f" on {counted(since.recordings, 'recording')}"
+    for each in (each for each in since.changes if each.what == "score"):
+        low, high = each.by.interval
+        text += f": the score changed by {estimate(Estimate(0 - each.by.value, (-high, -low)))}"
+    return f"{text}."
 
 
 def _of_sweep(result: Audit) -> str:
@@ -139,7 +152,9 @@ def evidence(finding: Finding, result: Audit) -> list[str]:
             "so the verdict cannot be clear. They count as flips and are not scored. "
             f"The first is {first.path}: {first.reason}"
         )
-    if 0 < finding.changed < result.recordings:
+    if finding.recordings < result.recordings:
+        said.append(f"The figures are from the first {finding.recordings:,} recordings.")
+    if 0 < finding.changed < finding.recordings:
         said.append(f"It changed {counted(finding.changed, 'recording')}.")
     if result.few_groups and (finding.worst_group_drop or 0) > 0:
         said.append(f"The worst group loses {points(finding.worst_group_drop)} points.")
@@ -147,7 +162,8 @@ def evidence(finding: Finding, result: Audit) -> list[str]:
 
 
 def probe_sentence(probe: Probe) -> str:
-    text = f"{probe.intervention}: a change that {probe.description} "
+    heard = counted(probe.recordings, "recording")
+    text = f"{probe.intervention} ({heard}): a change that {probe.description} "
     if probe.survives is None:
         text += f"flips {percent(probe.flipped)} of predictions."
     else:

@@ -51,7 +51,7 @@ def _audited(result: Any) -> Iterator[Row]:
         before = heard.outputs.predictions(heard.scores)
         for name, response in heard.responses.items():
             after, shift = heard.outputs.predictions(response.scores), heard.shift(response.scores)
-            for at, item in enumerate(heard.items):
+            for at, item in enumerate(heard.items[: len(response)]):
                 row = _where(item, cut) | {"label": item.target, "group": item.group}
                 row |= {"model": audit.model, "intervention": name}
                 row |= {

@@ -33,7 +33,8 @@ _ARGUMENTS = {
     "`Property` objects. By default, all that are built in.",
     "debias": "properties, for each of which training adds a copy of every recording with "
     "another label's value.",
-    "limit": "the most recordings to audit, or None for all.",
+    "limit": "the most recordings to audit, or None for all. By default 200, and more for "
+    "verdicts that those leave open.",
     "deep": "whether to add the band sweep and the other slow experiments.",
     "audio": "whether to keep a few seconds of sound for the page's players.",
     "seed": "a whole number that seeds every random choice.",

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,9 @@ said: set[str] = set()  # what `warn_once` has said, here or in a worker
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _inside_bar = ContextVar("inside_bar", default=False)
+
+_FIRST_LINE, _NEXT_LINES = 10, 30  # seconds until a log gets a line of progress
+_WORTH_SAYING = 20  # seconds of work
 
 _lock = threading.Lock()
 _diverted: Counter[int] = Counter()  # how many blocks each thread is inside
@@ -41,8 +45,8 @@ def printable(text: object) -> str:
 def progress(description: str | None, total: int) -> Iterator[Callable[[int], None]]:
     """Show one step of the work, and yield a function that advances it by a count.
 
-    A step inside another step, or one with no description, shows nothing. Only a terminal gets
-    a bar.
+    A step inside another step, or one with no description, shows nothing. A terminal gets a
+    bar, and a log gets a line now and then.
     """
     if description is None or total == 0 or _inside_bar.get():
         yield lambda count: None
@@ -54,9 +58,40 @@ def progress(description: str | None, total: int) -> Iterator[Callable[[int], No
                 yield advance
         else:
             log.info("%s (%d)", description, total)
-            yield lambda count: None
+            yield _lines(description, total)
     finally:
         _inside_bar.set(False)
+
+
+def expect(work: str, seconds: float) -> None:
+    """Say how long work of several steps will take, unless it is short."""
+    if seconds >= _WORTH_SAYING:
+        log.info("%s will take about %s", work, duration(seconds))
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(43), duration(200), duration(9000)
+    ('43 s', '3 min', '2.5 h')
+    """
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _lines(description: str, total: int) -> Callable[[int], None]:
+    started = time.monotonic()
+    done, due = 0, started + _FIRST_LINE
+
+    def advance(count: int) -> None:
+        nonlocal done, due
+        done, now = done + count, time.monotonic()
+        if now >= due and 0 < done < total:
+            left = duration((now - started) * (total - done) / done)
+            log.info("%s: %d of %d, about %s left", description, done, total, left)
+            due = now + max(_NEXT_LINES, (now - started) / 10)
+
+    return advance
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from earwitness.auditing.procedure import LIMIT, audit_survey, check_limit
+from earwitness.auditing.procedure import LIMIT, Limit, audit_survey, check_limit
 from earwitness.auditing.result import Audit
 from earwitness.auditing.selection import QUICK, choose_interventions
 from earwitness.corpus.corpus import Corpus, input_files
@@ -59,7 +59,7 @@ def run(
     folds: int = FOLDS,
     interventions: Any = None,
     properties: Any = None,
-    limit: int | None = LIMIT,
+    limit: Limit = LIMIT,
     deep: bool = False,
     audio: bool = True,
     features: Any = "default",

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from earwitness.audio.signal import Audio
 from earwitness.features.encoders import hub
-from earwitness.features.encoders.base import windows
+from earwitness.features.encoders.base import files_hash, windows
 from earwitness.models.adapters.base import Adapter
 from earwitness.models.predictor import Prediction
+from earwitness.runtime.cache import cache_key
 from earwitness.runtime.registry import build, known_name, split_options
 
+VERSION = 1  # of how either adapter turns audio into scores; part of the cache key
 _PROBLEM_TYPES = {
     "single_label_classification": "multiclass",
     "multi_label_classification": "multilabel",
@@ -47,6 +50,8 @@ class HuggingFace(Adapter):
         self.labels = tuple(dict.fromkeys(self.label_names))
         implied = _TASKS_BY_OUTPUTS.get(config.num_labels, "multiclass")
         self.task = task or _PROBLEM_TYPES.get(config.problem_type, implied)
+        weights, device = files_hash(hub.model_files(folder)), str(self._network.device)
+        self.identity = cache_key("hf", VERSION, weights, device, version("transformers"))
 
     def ask(self, clips: list[Audio]) -> Sequence[Any]:
         """The mean scores of as few whole windows as cover the clip."""

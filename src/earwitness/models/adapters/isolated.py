@@ -19,6 +19,7 @@ _SHARED = (
     "name",
     "labels",
     "task",
+    "identity",
     "mapped",
     "mono",
     "batch_size",

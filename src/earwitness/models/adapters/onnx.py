@@ -10,12 +10,14 @@ import numpy as np
 from scipy import special
 
 from earwitness.audio.signal import Audio
-from earwitness.features.encoders.base import probe_noise
-from earwitness.features.encoders.onnx_graph import Graph, graph_path
+from earwitness.features.encoders.base import files_hash, probe_noise
+from earwitness.features.encoders.onnx_graph import Graph, graph_files, graph_path
 from earwitness.models.adapters.base import Adapter
-from earwitness.models.adapters.huggingface import TASKS, mean_prediction
+from earwitness.models.adapters.huggingface import TASKS, VERSION, mean_prediction
+from earwitness.runtime.cache import cache_key
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.notes import Note
+from earwitness.runtime.parallel import chosen_device
 from earwitness.runtime.registry import build, known_name
 from earwitness.runtime.user_code import one_line
 
@@ -49,7 +51,8 @@ class Onnx(Adapter):
         activation: str | None = None,
         output: str | None = None,
     ) -> None:
-        self.name, self._graph = name, Graph(graph_path(name.removeprefix("onnx:")), output)
+        path = graph_path(name.removeprefix("onnx:"))
+        self.name, self._graph = name, Graph(path, output)
         stated = self._graph.metadata
         self.sample_rate = self._graph.sample_rate(sample_rate)
         activation = activation or stated.get("activation", "none")
@@ -70,6 +73,8 @@ class Onnx(Adapter):
             facts = {"name": name, "outputs": count, "labels": len(names)}
             raise UsageError(Note("encoders.label_count", **facts))
         self.labels = tuple(dict.fromkeys(self.label_names))
+        settings = self.sample_rate, self.label_names, activation, output, chosen_device()
+        self.identity = cache_key("onnx", VERSION, files_hash(graph_files(path)), settings)
 
     def ask(self, clips: list[Audio]) -> Sequence[Any]:
         return [mean_prediction(self._rows(clips[0].samples))]

@@ -1,0 +1,18 @@
+from earwitness.runtime import progress
+
+
+def test_a_log_gets_the_time_left_early_and_then_now_and_then(monkeypatch, caplog):
+    now = 0
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now)
+    caplog.set_level("INFO", "earwitness")
+    with progress.progress("Reading", 200) as advance:
+        for _ in range(200):
+            now += 1
+            advance(1)
+    assert caplog.messages[:3] == [
+        "Reading (200)",
+        "Reading: 10 of 200, about 3 min left",
+        "Reading: 40 of 200, about 3 min left",
+    ]
+    assert caplog.messages[-1] == "Reading: 190 of 200, about 10 s left"
+    assert len(caplog.messages) == 8
