@@ -14,11 +14,10 @@ load, broadcast, transpose = simd.loader(16), simd.broadcaster(16), simd.transpo
 store = simd.store
 
 
-def test_scattering_has_the_width_of_the_target():
-    if os.environ.get("NUMBA_CPU_NAME") == "haswell":
-        assert kernels.WIDTH == 16
-    else:
-        assert (64 if "+avx512f" in simd.get_host_cpu_features() else 16) == kernels.WIDTH
+def test_vectors_have_the_widths_of_the_target():
+    features = os.environ.get("NUMBA_CPU_FEATURES", simd.get_host_cpu_features())
+    widths = kernels.WIDTH, simd.LANES
+    assert widths == ((64, 16) if "+avx512f" in features else (16, 8))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The kernels' tests again, with bounds checked: for this processor, and for one with AVX2."""
+"""The kernels' tests again, with bounds checked: with the vectors of AVX-512, and those of AVX2."""
 
 import os
 import subprocess
@@ -20,15 +20,19 @@ TESTS = [
     "features/modulation/test_spectrograms.py::test_auditory_follows_its_stages",
     "features/modulation/test_banks.py::test_gabor_at_any_length_and_setting",
 ]
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
 TARGETS = {
-    "host": {"NUMBA_OPT": "1"},  # quicker to compile, and the other tests have the full build
-    "avx2": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"},
+    "wide": {"NUMBA_OPT": "1"},  # quicker to compile, and the other tests have the full build
+    "narrow": AVX2,
 }
+if "+avx2" in get_host_cpu_features() and "+avx512f" not in get_host_cpu_features():
+    # Naming AVX-512 picks its widths. Taking it back has the compiler split the vectors.
+    TARGETS["wide"] |= AVX2 | {"NUMBA_CPU_FEATURES": "+avx512f,-avx512f,+avx,+avx2,+fma"}
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_kernels_are_right_and_within_bounds(tmp_path, target):
-    if target == "avx2" and "+avx2" not in get_host_cpu_features():
+    if target == "narrow" and "+avx2" not in get_host_cpu_features():
         pytest.skip("this processor has no AVX2")
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(

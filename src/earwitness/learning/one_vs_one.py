@@ -75,17 +75,8 @@ def require_few_labels(n_labels: int) -> None:
 
 def count_wins(margins: np.ndarray) -> np.ndarray:
     """`(frames, labels)` from the margins `(frames, a, b)` of label a against label b."""
-    return (
-        (margins > _to_beat(margins.shape[-1], margins.dtype))
-        .view(np.uint8)
-        .sum(axis=-1, dtype=np.uint16)
-    )
-
-
-@functools.lru_cache(maxsize=8)
-def _to_beat(n_labels: int, dtype: np.dtype) -> np.ndarray:
-    """Zero, or for the lower label of a pair the number just under it."""
-    return np.where(np.tri(n_labels, dtype=bool), 0, -np.finfo(dtype).smallest_subnormal)
+    frames_last = _plain(margins.reshape(-1, *margins.shape[-2:]).transpose(1, 2, 0))
+    return _wins(frames_last).T.reshape(margins.shape[:-1])
 
 
 def vote_shares(winners: np.ndarray, n_labels: int) -> np.ndarray:
@@ -105,6 +96,18 @@ def gaussian_kernel(distances: np.ndarray, gamma: float) -> np.ndarray:
 def _plain(values: np.ndarray) -> np.ndarray:
     """The one type of array that the loops below are compiled for."""
     return np.require(values, np.float32, ["C", "W"])
+
+
+@kernel
+def _wins(margins: np.ndarray) -> np.ndarray:
+    wins = np.zeros(margins.shape[1:], np.int32)
+    for a in range(len(margins)):
+        for b in range(a + 1, len(margins)):
+            for t in range(margins.shape[2]):
+                won = np.int32(margins[a, b, t] >= 0)
+                wins[a, t] += won
+                wins[b, t] += 1 - won
+    return wins
 
 
 @kernel(fastmath={"contract"})

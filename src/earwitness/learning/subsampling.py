@@ -38,7 +38,7 @@ def sample_frames(
         frames = bags[index]
         frames = frames[:: max(1, min(step, len(frames) // least))]
         subsampled |= len(frames) > share
-        parts.append(frames[spread(len(frames), share)])
+        parts.append(frames[spread(len(frames), share)] if len(frames) > share else frames)
     owners = np.repeat(chosen, [len(part) for part in parts])
     joined = np.empty((len(owners), parts[0].shape[1]), np.float32, order)
     return Sample(np.concatenate(parts, out=joined), owners, subsampled)

@@ -76,16 +76,18 @@ class SvmLearner(Learner):
             notes.append(Note("learning.svm_subsampled", memory_gb=self.memory_gb, frames=count))
         frames, labels = sample.frames, examples.labels[sample.owners]
         centre, scale = self._scaling(frames, pooled=isinstance(examples.bags, np.ndarray))
-        frames -= centre
-        frames *= scale
-        distances = squared_distances(frames)
+
+        def scale_in_place(rows: np.ndarray) -> np.ndarray:
+            rows -= centre
+            rows *= scale
+            return rows
+
+        distances = squared_distances(scale_in_place(frames))
 
         details: dict[str, Any] = {"C": self.C, "gamma": self.gamma}
         if searches:
             spare = budget - _square_matrices(examples) * distances.size - 2 * frames.size
-            details = self._search(
-                examples, sample, distances, lambda rows: (rows - centre) * scale, spare, notes
-            )
+            details = self._search(examples, sample, distances, scale_in_place, spare, notes)
         gram = gaussian_kernel(distances, details["gamma"])
         del distances
         [pairs] = fit_pairs(gram, np.arange(len(gram)), labels, examples.n_labels, [details["C"]])

@@ -108,7 +108,7 @@ def _errors(
 
 def _fold_errors(fold: Fold, machines: list[OneVsOne], gamma: float) -> np.ndarray:
     winners = np.empty((len(machines), len(fold.distances)), int)
-    for block in frame_blocks(*fold.distances.shape, values=1 << 19):
+    for block in frame_blocks(*fold.distances.shape, values=1 << 18):
         kernel = gaussian_kernel(fold.distances[block], gamma)
         winners[:, block] = [machine.votes(kernel).argmax(axis=1) for machine in machines]
     votes = np.zeros((len(machines), len(fold.labels), len(machines[0].biases)), int)

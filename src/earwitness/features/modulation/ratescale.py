@@ -166,7 +166,7 @@ class RateScale(Bank):
 
     def _filtered(self, filtering: Filtering, places: np.ndarray, total_frames: int) -> np.ndarray:
         temporals = [self._temporal(rate, places, total_frames) for rate in self.rates_hz]
-        return filtering.averages(_scale_filters(self), temporals)[:, ::-1]
+        return filtering.averages(_scale_filters(self), temporals)
 
 
 @functools.lru_cache(maxsize=4 * MAX_FILTERS)
@@ -205,7 +205,8 @@ def _scale_filters(bank: RateScale) -> list[SpectralFilter]:
         positions, subbands = sample_points(bank.subbands, 1 if bank.open_ends else spacing)
         parts = np.array_split(positions, len(positions) // 128 + 1)
         weights = np.concatenate([bank.scale_weights(scale, part) for part in parts])
-        filters.append(spectral_filter(weights, subbands))
+        # The conjugate answers upward motion, whose negative rates come first.
+        filters.append(spectral_filter(weights.conj(), subbands))
     return filters
 
 
