@@ -141,9 +141,7 @@ def paired_drop(
     units, groups = audited.units, audited.groups
     weights, losses = label_weights(strata), was_right - is_right
     differences = unit_sums(weights * losses, units)
-    over_groups, over_units = (
-        BalancedMean(losses, strata, keys, bounds=(-1, 1)) for keys in (groups, units)
-    )
+    over_groups, over_units = _means(audited, losses, strata, (-1, 1))
     by_group = unit_sums(losses, groups) / unit_sums(np.ones(len(groups)), groups)
     return Drop(
         before=float(weights @ was_right),
@@ -179,9 +177,7 @@ def measure_flips(
     audited, sham_flips = audited.take(slice(len(flips))), sham_flips[: len(flips)]
     excess, alike = flips.astype(float) - sham_flips, np.zeros(len(flips), int)
     bounds = (-1 if sham_flips.any() else 0, 1)
-    over_groups, over_units = (
-        BalancedMean(excess, alike, keys, bounds=bounds) for keys in (audited.groups, audited.units)
-    )
+    over_groups, over_units = _means(audited, excess, alike, bounds)
     return Flips(
         float(flips.mean()),
         over_groups.value,
@@ -190,6 +186,16 @@ def measure_flips(
         over_units.limits(tail=tails[1])[1],
         error=over_units.standard_error,
     )
+
+
+def _means(
+    audited: AuditSet, values: np.ndarray, strata: np.ndarray, bounds: Interval
+) -> tuple[BalancedMean, BalancedMean]:
+    """Over groups, and over units, which are usually the same."""
+    over_groups = BalancedMean(values, strata, audited.groups, bounds=bounds)
+    if np.array_equal(audited.groups, audited.units):
+        return over_groups, over_groups
+    return over_groups, BalancedMean(values, strata, audited.units, bounds=bounds)
 
 
 def chance_p(audited: AuditSet, answers: np.ndarray) -> float:

@@ -81,9 +81,10 @@ class BalancedMean:
         bounds: Interval,
         cross_validated: bool = False,
     ) -> None:
-        values, weights = np.asarray(values, float), label_weights(labels)
         labels, groups = (np.unique(keys, return_inverse=True)[1] for keys in (labels, groups))
-        self.value = balanced_mean(values, labels)
+        values, counts = np.asarray(values, float), np.bincount(labels)
+        weights = 1 / (len(counts) * counts[labels])
+        self.value = float(np.mean(np.bincount(labels, values) / counts))
         self._seen = float(values.min()), float(values.max())
         self._bounds = min(bounds[0], self._seen[0]), max(bounds[1], self._seen[1])
         self._variance = float(weights @ (values - self.value) ** 2)  # among recordings
