@@ -119,10 +119,12 @@ def accepted(issues: Sequence[LabelIssue]) -> dict[str, Any]:
 
 
 def _labels(scored: ScoredItems) -> Iterator[Doubt]:
-    for at, (item, best) in enumerate(zip(scored.items, scored.answers, strict=True)):
-        row = scored.scores.row(at)
-        if row[best] >= max(_CONFIDENT, _ODDS * row.get(item.target, 0)):
-            yield at, best, row[best]
+    columns = {label: column for column, label in enumerate(scored.scores.labels)}
+    rows = zip(scored.scores.values, scored.targets, scored.answers, strict=True)
+    for at, (row, given, best) in enumerate(rows):
+        sure = float(row[columns[best]])
+        if sure >= np.fmax(_CONFIDENT, _ODDS * row[columns[given]]):  # NaN if it was not learned
+            yield at, best, sure
 
 
 def _tags(scored: ScoredItems) -> Iterator[Doubt]:
