@@ -136,7 +136,8 @@ def basis(result: Evaluation) -> str:
 def comparison(result: Evaluation) -> Table:
     """The system or model, and the others against it."""
     trained = result.partition == "trained"
-    first = [result.model, percent(result.score), span(result.interval), points(None), span(None)]
+    name = result.system["features"] if result.system and not trained else result.model
+    first = [name, percent(result.score), span(result.interval), points(None), span(None)]
     rows = [
         [
             *(each.features or each.model, percent(each.score), span(each.interval)),

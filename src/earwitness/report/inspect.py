@@ -36,7 +36,7 @@ def headline(result: Inspection) -> str:
         counted(len({fault.path for fault in result.faults}), "faulty file"),
     ]
     if len(result.labels) > 1 or result.task in ("multilabel", "regression"):
-        found.insert(1, counted(len(result.doubtful), "label issue"))
+        found.insert(1, counted(len(result.doubtful), "possible label issue"))
     found = [f"no {text[2:]}" if text.startswith("0 ") else text for text in found]
     return " ".join([f"The corpus has {joined(found)}.", *_of_cues(result.cues)])
 
