@@ -155,7 +155,7 @@ def charts(result: Audit) -> list[Chart]:
 
 
 def _findings_table(result: Audit) -> Table:
-    columns: dict[str, Callable[[Finding], str]] = {}
+    columns: dict[str, Callable[[Finding], object]] = {"recordings": lambda each: each.recordings}
     if result.score:
         columns["after"] = lambda each: percent(each.after)
         columns["drop"] = lambda each: points(each.drop)

@@ -153,7 +153,7 @@ def evidence(finding: Finding, result: Audit) -> list[str]:
             f"The first is {first.path}: {first.reason}"
         )
     if finding.recordings < result.recordings:
-        said.append(f"The figures are from the first {finding.recordings:,} recordings.")
+        said.append(f"The test stopped after {finding.recordings:,} recordings.")
     if 0 < finding.changed < finding.recordings:
         said.append(f"It changed {counted(finding.changed, 'recording')}.")
     if result.few_groups and (finding.worst_group_drop or 0) > 0:
