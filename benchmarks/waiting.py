@@ -40,7 +40,10 @@ def report(folder):
         f"as much as Kymatio needs for {two.cpu_seconds / kymatio:.0f} clips; "
         f"{two.largest_mb:.0f} MB in the largest process"
     )
-    print(f"a second run: {again.wall_seconds:.1f} s, {again.cpu_seconds:.1f} CPU s")
+    print(
+        f"a second run: {again.wall_seconds:.1f} s, {again.wall_seconds / two.wall_seconds:.1%} "
+        f"of the first; {again.cpu_seconds:.1f} CPU s, {again.cpu_seconds / two.cpu_seconds:.1%}"
+    )
     print(f"one job: {one.wall_seconds:.0f} s, {one.wall_seconds / two.wall_seconds:.2f} times two")
 
     ours, peer = in_turns([*EARWITNESS, "--help"], [sys.executable, "-c", "import numpy"])
