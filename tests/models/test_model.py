@@ -65,11 +65,6 @@ def test_each_kind_of_wrong_file_has_its_message(saved, tmp_path, contents, mess
         ew.load_model(tmp_path / "other")
 
 
-def test_silence_gets_no_label(saved):
-    with pytest.raises(EarwitnessError, match="silent"):
-        ew.load_model(saved).predict(ew.Audio(np.zeros(22050), 22050))
-
-
 def test_a_tenth_of_a_second_is_enough(music):
     audio = ew.load(music / "rock" / "band-1-track-1.flac")
     scores = ew.train(music).predict(ew.Audio(audio.samples[:2205], 22050)).scores

@@ -56,6 +56,26 @@ def test_a_stored_model_opens_whole_and_predicts_the_same(path):
     assert answers(model) == [pytest.approx(scores, abs=2e-3) for scores in stored]
 
 
+def test_a_model_of_format_1_hears_excerpts_of_30_s_and_knows_no_novelty(tmp_path):
+    model = ew.load_model(HERE / "format-1" / "tree.safetensors")
+    audio = ew.Audio(np.tile(pulses(2, 200).samples, 25), 22050)
+    spans = [(each.start_seconds, each.end_seconds) for each in model.stream([audio])]
+    assert spans == [(0, 30), (30, 50)]
+    assert model.predict(pulses(2, 200)).novelty is None
+    with pytest.raises(ew.UsageError, match="format 1"):
+        model.predict(audio, reject=True)
+    with pytest.raises(ew.RecordingError, match="silent"):
+        model.predict(ew.Audio(np.zeros(8000), 8000))
+
+
+@pytest.mark.parametrize("classifier", SYSTEMS)
+def test_a_model_of_format_2_has_its_window_and_tells_novel_audio(classifier):
+    model = ew.load_model(HERE / "format-2" / f"{classifier}.safetensors")
+    noise = ew.Audio(np.sin(1e3 * np.arange(44100.0) ** 2), 22050)
+    assert model.window == 2
+    assert model.predict(pulses(2.2, 215)).novelty < 0.5 < model.predict(noise).novelty
+
+
 @pytest.fixture(scope="module")
 def later(tmp_path_factory):
     """A training recording, an MP3 of another, and three new ones."""

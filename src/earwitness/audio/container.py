@@ -23,11 +23,11 @@ _FORMATS = (
     "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,rm,shn,sox,tak,truehd,tta,voc,w64,"
     "wav,wv,xwma"
 )
-_WHITELISTS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+WHITELISTS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 # For these FFmpeg guesses the length from the first frames' bit rate.
 _GUESSED_LENGTH = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3", "mpeg", "mpegts"}
-_UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
 _SEARCHED_BYTES, _DTS_FRAME_BYTES = 1 << 19, 4096
+UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
 _DTS_SYNCS = tuple(map(bytes.fromhex, ["7ffe8001", "fe7f0180", "1fffe800", "ff1f00e8"]))
 _LARGEST_OGG_PAGE = 65_307
 _START_OF_OGG = b"OggS\0\2" + bytes(8)
@@ -67,7 +67,7 @@ class AudioFile:
                 options |= {"max_probe_packets": "1"}
             try:
                 with watchdog():
-                    container = av.open(file, "r", container_options=options | _WHITELISTS)
+                    container = av.open(file, "r", container_options=options | WHITELISTS)
             except (av.FFmpegError, OSError, ValueError) as error:
                 raise RecordingError(
                     self.name, "it holds no audio in a known format, or its header is damaged"
@@ -93,7 +93,7 @@ class AudioFile:
         with self._binary() as file:
             head, size = file.read(8), file.seek(0, io.SEEK_END)
             if head.startswith(b"RIFF"):
-                return size < int.from_bytes(head[4:], "little") < _UNKNOWN_RIFF_SIZE
+                return size < int.from_bytes(head[4:], "little") < UNKNOWN_RIFF_SIZE
             if head.startswith(b"OggS"):
                 file.seek(max(0, size - _LARGEST_OGG_PAGE))
                 last_page = file.read().rpartition(b"OggS\0")[2]

@@ -21,6 +21,10 @@ class Excerpt:
     start_seconds: float
     audio: Audio
 
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.start_seconds, self.start_seconds + self.audio.seconds
+
 
 def all_excerpts(stream: Stream) -> Iterator[Excerpt]:
     """Consecutive excerpts of 30 s. A remainder of up to 15 s joins the last one."""

@@ -55,12 +55,13 @@ def as_chunks(
     channels: int,
     progress: Progress,
     breaks: Iterable[int],
+    size: int = _CHUNK,
 ) -> Iterator[np.ndarray]:
     """Yield `(n, channels)` samples at `sample_rate`, whatever the stream changes to midway.
 
     A chunk ends after each of `breaks` samples, and no packet beyond it is decoded until asked for.
     """
-    gathered = _watched(_gathered(packets, breaks))
+    gathered = _watched(_gathered(packets, breaks, size))
     for (rate, count), run in itertools.groupby(gathered, frame_format):
         if format_fault(rate, count):
             progress.damaged_packets += 1
@@ -93,7 +94,7 @@ def _packets(stream: Any, progress: Progress) -> Iterator[Any]:
         progress.broken_off = True
 
 
-def _gathered(packets: Packets, breaks: Iterable[int]) -> Iterator[Any]:
+def _gathered(packets: Packets, breaks: Iterable[int], size: int) -> Iterator[Any]:
     """Join small frames inside FFmpeg, as turning each into an array costs more than decoding."""
     queue, count, ahead = av.AudioFifo(), 0, [each for each in breaks if each > 0]
     for _, frames in packets:
@@ -109,7 +110,7 @@ def _gathered(packets: Packets, breaks: Iterable[int]) -> Iterator[Any]:
             count += frame.samples
             while ahead and count >= ahead[0]:
                 yield queue.read(queue.samples - (count - ahead.pop(0)))
-            if queue.samples >= _CHUNK:
+            if queue.samples >= size:
                 yield queue.read()
     if queue.samples:
         yield queue.read()

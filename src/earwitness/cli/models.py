@@ -1,12 +1,15 @@
 """The commands that score, train and use a model."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from earwitness.cli import options
 from earwitness.cli.output import check_exports, emit
+from earwitness.runtime.errors import UsageError
+from earwitness.runtime.notes import Note
 
 
 def evaluate(
@@ -83,42 +86,80 @@ def train(
 
 def predict(
     model: options.ModelArgument,
-    paths: options.PathsArgument,
+    paths: Annotated[
+        list[Path],
+        Argument(
+            metavar="PATH...", help="Audio files or folders, a table, or - for standard input."
+        ),
+    ],
     workers: options.WorkersGroup,
     timeline: Annotated[
-        bool, Option("--timeline", help="Give the label and scores of every 30 s.")
+        bool, Option("--timeline", help="Say what is heard when: each window, and the events.")
+    ] = False,
+    window: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="What the model hears at once. By default, as in training."),
+    ] = None,
+    hop: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="From one window to the next. By default, its length."),
+    ] = None,
+    reject: Annotated[
+        bool, Option("--reject", help="Answer 'unknown' for audio unlike the training set.")
     ] = False,
     out: Annotated[
         Path | None,
         Option(
-            metavar="FILE", help="Write a table (.csv), or draw the timeline (.png, .svg, .pdf)."
+            metavar="FILE",
+            help="Write a table (.csv) or a page (.html), or draw the timeline (.png, .svg, .pdf).",
+        ),
+    ] = None,
+    events: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Write the events as a table (.csv), for Audacity (.txt) or for Raven "
+            "(.selections.txt). {name} stands for each audio file's name.",
         ),
     ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Label files, the audio files inside folders, or each row of a table."""
+    """Label files, the audio files inside folders, each row of a table, or a stream.
+
+    Audio that is longer than the model's training clips is heard in windows of their length.
+    """
     from earwitness.corpus.corpus import input_files
-    from earwitness.corpus.recordings import as_paths, files_in
-    from earwitness.runtime.files import check_outputs, write_outputs
-    from earwitness.workflows.predict import predict
+    from earwitness.corpus.recordings import as_paths, files_in, recordings_in
+    from earwitness.report.events import event_files, save_events
+    from earwitness.report.predict import LiveReport, output_format, save_output
+    from earwitness.runtime.files import check_outputs
+    from earwitness.workflows.predict import PIPE, predict, predict_pipe
 
-    table = out if out and out.suffix.lower() == ".csv" else None
-    picture = None if table else out
-    if picture:
-        from earwitness.report.drawing import picture_format
-
-        picture_format(picture)
-    recordings = as_paths(paths)
-    if out:
-        check_outputs("predict", [out], [*files_in(recordings), *input_files(model=model)])
+    live = LiveReport(as_json) if Path(PIPE) in paths else None
+    if live and (len(paths) > 1 or not sys.stdin or sys.stdin.isatty()):
+        raise UsageError(Note("streams.not_alone" if len(paths) > 1 else "streams.terminal"))
+    recordings, outputs = as_paths(paths), [out] if out else []
+    if events:
+        outputs += event_files(
+            events, (each.name for each in recordings_in(recordings)[0])
+        ).values()
+    if outputs:
+        check_outputs("predict", {*outputs}, [*files_in(recordings), *input_files(model=model)])
+    drawn = out is not None and output_format(out) != "csv"
+    chosen: dict[str, Any] = {"window": window, "hop": hop, "reject": reject}
+    chosen["timeline"] = timeline or drawn or events is not None or bool(live and out)
     with workers:
-        result = predict(model, recordings, timeline=timeline or picture is not None)
-    if table and result.predictions:
-        write_outputs("predict", {}, {table: result.to_table()})
-    if picture and result.predictions:
-        from earwitness.report.timeline import timeline_picture
-
-        write_outputs("predict", {picture: timeline_picture(result, picture)})
-    emit(result, as_json)
+        if live:
+            result = predict_pipe(model, sys.stdin.buffer, live, **chosen)  # type: ignore[arg-type]
+        else:
+            result = predict(model, recordings, **chosen)
+    if out and result.predictions:
+        save_output(result, out)
+    if events:
+        save_events(result, events, "predict")
+    if live:
+        live.finish(result)
+    else:
+        emit(result, as_json)
     if not result.predictions:
         raise Exit(1)

@@ -50,10 +50,10 @@ def frame_blocks(stream: Stream, features: FeatureSet) -> Iterator[np.ndarray]:
     return features.frames(stream.resampled(features.sample_rate))
 
 
-def as_stream(audio: Audio | StrPath) -> Stream:
-    """A mono stream of audio in memory, or of a file."""
+def as_stream(audio: Audio | StrPath, *, mono: bool = True) -> Stream:
+    """A stream of audio in memory, or of a file."""
     if isinstance(audio, str | os.PathLike):
-        return open_stream(audio)
+        return open_stream(audio, mono=mono)
     if not isinstance(audio, Audio):
         raise UsageError(
             f"Expected audio or a path, not {type(audio).__name__}. "
@@ -61,4 +61,4 @@ def as_stream(audio: Audio | StrPath) -> Stream:
         )
     if len(audio.samples) == 0:
         raise UsageError("The audio has no samples.")
-    return Stream.of(audio.to_mono())
+    return Stream.of(audio.to_mono() if mono else audio)

@@ -52,9 +52,9 @@ class RidgeLearner(Learner):
         rng, kind = np.random.default_rng(self.seed), TARGETS[examples.task]
         examples = replace(examples, groups=kind.held_out_groups(examples))
         targets, rows = kind(examples), _rows(examples.bags)
-        searched = _stratified_sample(examples.labels, _SEARCH_ROWS, _SEARCH_RUN, rng)
-        chosen = _stratified_sample(examples.labels, self.max_centres, 1, rng)
-        arrays = _standardisation(rows[chosen])
+        searched = stratified_sample(examples.labels, _SEARCH_ROWS, _SEARCH_RUN, rng)
+        chosen = stratified_sample(examples.labels, self.max_centres, 1, rng)
+        arrays = standardisation(rows[chosen])
         # Model files call the weight of each dimension its stretch.
         tuned, arrays["stretch"], settings = _tune(examples.take(searched), arrays)
         arrays["centres"] = _mapped(rows[chosen], arrays)
@@ -183,7 +183,7 @@ def _rows(bags: Bags) -> np.ndarray:
     return np.asarray(bags, np.float32)[:, 0]
 
 
-def _stratified_sample(
+def stratified_sample(
     labels: np.ndarray, size: int, run: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Random rows. The labels take turns to give a `run` of them, so that rare ones are there."""
@@ -193,7 +193,7 @@ def _stratified_sample(
     return np.sort(order[np.argsort(turns // run, kind="stable")][:size])
 
 
-def _standardisation(rows: np.ndarray) -> Arrays:
+def standardisation(rows: np.ndarray) -> Arrays:
     mean = rows.mean(axis=0, dtype=np.float64)
     squares = sum(np.square(rows[block] - mean).sum(axis=0) for block in row_blocks(*rows.shape))
     deviation = np.sqrt(squares / len(rows))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 NUMBER = "value"  # the label of the one score of a regression
+ROUNDING = 0.01  # of a sum of probabilities, in half precision
 UNNAMED = "output {}"  # the label of each score of a row that came with no names
 
 
@@ -26,6 +27,7 @@ class Scores:
     # For each row, None or the label that the model named. With a threshold of its own, a model
     # may name one that does not have its highest score.
     stated: np.ndarray
+    novelty: np.ndarray | None = None  # of each row, from a model that can tell
 
     @classmethod
     def matrix(cls, labels: Sequence[str], values: np.ndarray) -> Scores:
@@ -41,13 +43,18 @@ class Scores:
         kinds = {part.labels for part in parts} - {()}
         labels = kinds.pop() if len(kinds) == 1 else tuple(sorted(set().union(*kinds)))
         values = np.concatenate([part.in_columns(labels) for part in parts])
-        return cls(labels, values, np.concatenate([part.stated for part in parts]))
+        stated, novelty = np.concatenate([part.stated for part in parts]), None
+        if any(part.novelty is not None for part in parts):
+            each = [np.full(len(p), np.nan) if p.novelty is None else p.novelty for p in parts]
+            novelty = np.concatenate(each)
+        return cls(labels, values, stated, novelty)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Scores:
-        return Scores(self.labels, self.values[rows], self.stated[rows])
+        novelty = None if self.novelty is None else self.novelty[rows]
+        return Scores(self.labels, self.values[rows], self.stated[rows], novelty)
 
     @property
     def answered(self) -> np.ndarray:
@@ -112,7 +119,10 @@ class Scores:
             terms = np.where(given, self.values, -np.inf) + np.log(shares)
             means[logs] = np.logaddexp.reduceat(terms, starts)[logs]
         means = np.where(anywhere(given), means, np.nan)
-        return Scores(self.labels, means, self._vote(run, weights))
+        novelty = self.novelty
+        if novelty is not None:
+            novelty = np.add.reduceat(novelty * shares[:, 0], starts)
+        return Scores(self.labels, means, self._vote(run, weights), novelty)
 
     def _vote(self, run: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Each run's label. Where a model overrules its own scores, their mean cannot tell it."""

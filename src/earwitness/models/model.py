@@ -1,33 +1,39 @@
 """A trained system."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from earwitness import __version__
-from earwitness.audio.excerpts import sounding_excerpts
+from earwitness.audio.excerpts import is_silent
+from earwitness.audio.live import stream_of_blocks
 from earwitness.audio.signal import Audio
 from earwitness.corpus.item import target_text
 from earwitness.features.extract import as_stream
 from earwitness.learning.base import Fitted
 from earwitness.learning.names import TASKS
+from earwitness.learning.novelty import SILENCE, NoveltyDetector
 from earwitness.learning.scores import Scores
-from earwitness.models.inference import Timeline, score_excerpts
+from earwitness.models.inference import Timeline
 from earwitness.models.model_file import damaged, model_bytes, read_model_file
-from earwitness.models.outputs import Outputs
 from earwitness.models.predictor import Prediction, Predictor
+from earwitness.models.streaming import live_answers, scorer_for
 from earwitness.models.system import System
+from earwitness.models.timeline import WindowPrediction, answers
 from earwitness.models.training_set import TrainingSet
 from earwitness.runtime.cache import cache_key, cached
+from earwitness.models.windowing import Windowing
 from earwitness.runtime.errors import EarwitnessError, Failure, RecordingError, UsageError
 from earwitness.runtime.files import StrPath, write_outputs
 from earwitness.runtime.notes import Note
 from earwitness.runtime.worker import attempt
 
 _MOST_CACHED_SCORES = 1 << 20
+_NOVELTY = "novelty."  # begins the names of the detector's arrays in a model file
 
 
 class Model(Predictor):
@@ -36,6 +42,7 @@ class Model(Predictor):
     `labels` are those that it can give, in alphabetical order, and `task` is 'multiclass',
     'multilabel' or 'regression'. A tag is given from its score in `thresholds`. `fitted.details`
     holds what its classifier chose, and `fitted.notes` what a user should know of the training.
+    `window` is the length in seconds that it was trained on, or None for excerpts of 30 s.
     """
 
     system: System
@@ -43,6 +50,7 @@ class Model(Predictor):
     task: str
     trained_on: TrainingSet
     deterministic = parallel = True
+    batch_seconds = 60.0  # a classifier scores many rows about as quickly as one
 
     def __init__(
         self,
@@ -51,9 +59,12 @@ class Model(Predictor):
         fitted: Fitted,
         trained_on: TrainingSet,
         task: str = "multiclass",
+        windowing: Windowing | None = None,
+        detector: NoveltyDetector | None = None,
     ) -> None:
         self.system, self.labels, self.fitted, self.trained_on = system, labels, fitted, trained_on
         self.name, self.task = system.name, task
+        self.windowing, self.detector = windowing, detector
         if task == "multilabel":
             given = fitted.arrays.get("thresholds", np.full(len(labels), 0.5))
             self.thresholds = dict(zip(labels, given.tolist(), strict=True))
@@ -61,24 +72,70 @@ class Model(Predictor):
     def __repr__(self) -> str:
         return f"<Model: {self.name}; labels {', '.join(self.labels)}>"
 
-    def predict(self, audio: Audio | StrPath) -> Prediction:
-        """Label `audio`, or a file of any length, by the mean scores of its 30 s excerpts."""
-        [outcome] = score_excerpts(self, [lambda: sounding_excerpts(as_stream(audio))])
+    @property
+    def window(self) -> float | None:
+        return self.windowing.seconds if self.windowing else None
+
+    def predict(
+        self,
+        audio: Audio | StrPath,
+        *,
+        window: float | None = None,
+        hop: float | None = None,
+        reject: bool = False,
+    ) -> Prediction:
+        """One answer for `audio` or a file, of any length. The options are as in `ew.predict`."""
+        scorer, stream = scorer_for(self, window, hop, reject), as_stream(audio, mono=False)
+        [outcome] = scorer.score([lambda: scorer.cut(stream)])
         if not isinstance(outcome, Timeline):
             reason = outcome.reason if outcome else Note("audio.silent")
             raise RecordingError("the audio" if isinstance(audio, Audio) else audio, reason)
-        scores = outcome.pooled()
-        [said] = Outputs.alone(self, scores).predictions(scores)
-        tags = said if self.task == "multilabel" else None
-        value = said if self.task == "regression" else None
-        return Prediction(target_text(said) or "", scores.row(0), tags, value)
+        [(said, scores, novelty, novel)] = answers(self, outcome.pooled(), reject=reject)
+        tags = said if isinstance(said, tuple) else () if self.task == "multilabel" else None
+        value = said if isinstance(said, float) else None
+        return Prediction(target_text(said) or "", scores, tags, value, novelty, novel)
+
+    def stream(
+        self,
+        blocks: Iterable[Any],
+        sample_rate: int | None = None,
+        *,
+        window: float | None = None,
+        hop: float | None = None,
+        reject: bool = False,
+    ) -> Iterator[WindowPrediction]:
+        """Yield the timeline that a file of these samples would get, each window as it ends.
+
+        blocks: arrays of any length, as `(n,)`, `(n, channels)` or `(channels, n)`, of integers or
+            floats; or `Audio` objects. They are read only as far as the next answer needs.
+        sample_rate: that of the arrays, in Hz.
+        window, hop, reject: as in `ew.predict`.
+        """
+        scorer = scorer_for(self, window, hop, reject)
+        return live_answers(scorer, stream_of_blocks(blocks, sample_rate), reject=reject)
 
     def score(self, clips: Sequence[Audio]) -> list[Scores | Failure]:
-        bags = [attempt(self.system.bag, clip.to_mono()) for clip in clips]
-        return [
-            replace(bag, by_model=True) if isinstance(bag, Failure) else self.score_features([bag])
-            for bag in bags
-        ]
+        found: dict[int, Scores | Failure] = {}
+        bags: dict[int, np.ndarray] = {}
+        for at, clip in enumerate(clips):
+            if self.detector and is_silent(clip):
+                found[at] = self._silence()
+            elif isinstance(bag := attempt(self.system.bag, clip.to_mono()), Failure):
+                found[at] = replace(bag, by_model=True)
+            else:
+                bags[at] = bag
+        if usable := [*bags.values()]:
+            scores = self.score_features(usable)
+            if self.detector:
+                scores = replace(scores, novelty=self.detector.novelty(usable))
+            found |= {at: scores[row : row + 1] for row, at in enumerate(bags)}
+        return [found[at] for at in range(len(clips))]
+
+    def _silence(self) -> Scores:
+        """No label is likelier than another, and there is no tag and no number."""
+        score = {"multiclass": 1 / len(self.labels), "multilabel": 0.0}.get(self.task, np.nan)
+        scores = Scores.matrix(self.labels, np.full((1, len(self.labels)), score))
+        return replace(scores, novelty=np.array([SILENCE]))
 
     def score_features(self, bags: Sequence[np.ndarray]) -> Scores:
         values = np.asarray(self.system.learner.scores(self.fitted, bags), float)
@@ -99,7 +156,9 @@ class Model(Predictor):
         return Scores.matrix(self.labels, found["values"])
 
     def for_workers(self) -> Model:
-        return Model(self.system, self.labels, self.fitted, TrainingSet(), self.task)
+        light = copy.copy(self)
+        light.trained_on = TrainingSet()
+        return light
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path`, as safetensors. It replaces only a model of ours."""
@@ -116,7 +175,10 @@ class Model(Predictor):
             "details": self.fitted.details,
             "notes": self.fitted.notes,
             "trained_on": record,
+            "windowing": self.windowing and asdict(self.windowing),
         }
+        if self.detector:
+            remembered |= {_NOVELTY + name: each for name, each in self.detector.arrays.items()}
         return model_bytes(self.fitted.arrays | remembered, description)
 
 
@@ -129,12 +191,16 @@ def load_model(path: StrPath, *, features: Any = None) -> Model:
     arrays, description = read_model_file(path)
     try:
         trained_on = TrainingSet.take_from(arrays, description["trained_on"])
+        names = [name for name in arrays if name.startswith(_NOVELTY)]
+        novelty = {name.removeprefix(_NOVELTY): arrays.pop(name) for name in names}
         model = Model(
             System.from_settings(description["system"], features),
             tuple(description["labels"]),
             Fitted(arrays, description["details"], tuple(description["notes"])),
             trained_on,
             TASKS[description.get("task", "multiclass")].name,
+            Windowing(**given) if (given := description.get("windowing")) else None,
+            NoveltyDetector(novelty) if novelty else None,
         )
     except (KeyError, TypeError, ValueError) as error:
         if features is not None and isinstance(error, UsageError):

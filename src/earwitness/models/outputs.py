@@ -9,13 +9,11 @@ import numpy as np
 
 from earwitness.learning.multilabel import Multilabel
 from earwitness.learning.regression import Regression, as_numbers
-from earwitness.learning.scores import NUMBER, UNNAMED, Scores
+from earwitness.learning.scores import NUMBER, ROUNDING, UNNAMED, Scores
 from earwitness.learning.task import Multiclass, Task
 from earwitness.models.predictor import Predictor
 from earwitness.runtime.errors import UsageError
 from earwitness.runtime.notes import Note
-
-_ROUNDING = 0.01  # of a sum of probabilities, in half precision
 
 
 @dataclass(frozen=True)
@@ -113,13 +111,13 @@ class Outputs:
             return "embedding"
         if isinstance(task, Regression) or NUMBER in raw.labels:
             return "regression" if whole or len(as_numbers(raw).labels) == 1 else "multiclass"
-        shares = whole and values.min() >= 0 and np.mean(values > 1) < _ROUNDING
-        exclusive = shares and np.allclose(values.sum(axis=1), 1, atol=_ROUNDING)
+        shares = whole and values.min() >= 0 and np.mean(values > 1) < ROUNDING
+        summed = np.allclose(np.nansum(values, axis=1), 1, atol=ROUNDING)
+        exclusive = shares and summed
         if isinstance(task, Multilabel):
             return "multiclass" if exclusive else "multilabel"
         if not task.labels:  # with nothing to be right about, its best label alone says too little
             several = (np.count_nonzero(~np.isnan(values), axis=1) > 1).any()
-            summed = np.allclose(np.nansum(values, axis=1), 1, atol=_ROUNDING)
             return "multilabel" if several and not summed else "multiclass"
         if not shares or exclusive:
             return "multiclass"

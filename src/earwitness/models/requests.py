@@ -9,7 +9,7 @@ import numpy as np
 
 from earwitness.audio.decode import DECODER_VERSION
 from earwitness.audio.excerpts import EXCERPT_SECONDS, Excerpt, sounding_excerpts, spread_excerpts
-from earwitness.audio.signal import Audio
+from earwitness.audio.signal import Audio, Stream
 from earwitness.corpus.item import Item
 from earwitness.interventions.base import Intervention
 from earwitness.interventions.swaps import Swap
@@ -69,6 +69,7 @@ class ExcerptSource:
     count: int | None = None
     mono: bool = True
     kept: frozenset[str] = frozenset()  # the keys of the items whose excerpts wait in the cache
+    cut: Callable[[Stream], Iterator[Excerpt]] = sounding_excerpts  # where there is no `count`
 
     def key(self, item: Item) -> str:
         return cache_key("excerpts", item.key, DECODER_VERSION, self.count, self.mono)
@@ -110,7 +111,7 @@ class ExcerptSource:
     def _decoded(self, item: Item, damage: dict[Item, list[str]]) -> Iterator[Excerpt]:
         stream, silent = item.stream(mono=self.mono), True
         for excerpt in (
-            sounding_excerpts(stream)
+            self.cut(stream)
             if self.count is None
             else spread_excerpts(stream, seconds=item.seconds, count=self.count)
         ):

@@ -1,5 +1,6 @@
 """Fitting a system to some items of a corpus, and scoring others with the result."""
 
+import copy
 import dataclasses
 import json
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from earwitness import __version__
 from earwitness.corpus.item import target_text
+from earwitness.learning import novelty
 from earwitness.learning.base import Examples, Fitted, select
 from earwitness.learning.scores import Scores
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
@@ -14,6 +16,7 @@ from earwitness.models.model import Model
 from earwitness.models.requests import ExcerptSource
 from earwitness.models.training_set import TrainingSet
 from earwitness.models.typical_values import learn_debias
+from earwitness.models.windowing import Windowing
 from earwitness.runtime.cache import Arrays, cache_key, cached, is_cached
 from earwitness.runtime.errors import EarwitnessError
 from earwitness.runtime.notes import Note
@@ -47,6 +50,23 @@ def fit(features: CorpusFeatures, items: np.ndarray) -> Model:
     return Model(
         features.system, labels, Fitted(arrays, details, tuple(notes)), trained_on, task.name
     )
+
+
+def finished(model: Model, features: CorpusFeatures, items: np.ndarray) -> Model:
+    """What `fit` gave for these items, with the windows and the novelty that it needs in use."""
+    rows = features.rows(items, augmented=True)
+    taught = np.unique(features.examples.recordings[rows])
+
+    def compute() -> Arrays:
+        seconds = features.seconds[rows] * features.original[rows]
+        return novelty.fit_novelty(features.examples.take(rows), seconds, model.system.learner.seed)
+
+    model = copy.copy(model)
+    model.windowing = Windowing.learned([features.items[at].seconds for at in taught])
+    if len(taught) >= novelty.FEWEST:
+        key = cache_key("novelty", novelty.VERSION, _key(features, items))
+        model.detector = novelty.NoveltyDetector(dict(cached(key, compute)))
+    return model
 
 
 def is_fitted(features: CorpusFeatures, items: np.ndarray) -> bool:

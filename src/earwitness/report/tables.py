@@ -24,13 +24,14 @@ def table(result: Any) -> str:
 
 
 def _predicted(result: Any) -> Iterator[Row]:
-    """A row for each recording, or for each excerpt of a timeline."""
+    """A row for each recording, or for each window of a timeline."""
     cut = any(fragment(each.start, each.end) for each in result.predictions)
     for each in result.predictions:
         for said in each.timeline or [each]:
             times = ("start_seconds", "end_seconds") if each.timeline else ()
             row = _where(each, cut) | {name: getattr(said, name) for name in times}
-            yield row | {"predicted": said.predicted} | _scores(said.scores)
+            novelty = {} if said.novelty is None else {"novelty": said.novelty, "novel": said.novel}
+            yield row | {"predicted": said.predicted} | novelty | _scores(said.scores)
 
 
 def _evaluated(result: Any) -> Iterator[Row]:

@@ -1,9 +1,10 @@
-"""Scores over time, as a picture."""
+"""Scores and novelty over time, as a picture."""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -11,69 +12,83 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
-from earwitness.report.drawing import AMBER, canvas, caption, embed, picture
+from earwitness.learning.scores import NUMBER
+from earwitness.models.timeline import own_spans
+from earwitness.report.drawing import AMBER, RED, canvas, caption, embed, picture
 from earwitness.report.wording import clock
 from earwitness.runtime.files import StrPath
 from earwitness.workflows.predict import FilePrediction, Predictions
 
-_MOST_RECORDINGS = 12
+MOST_RECORDINGS = 12
+
 _MOST_LABELS = 12
 _TICK_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 86400)
 
 
 def timeline_picture(result: Predictions, path: StrPath) -> bytes:
-    with _drawn([each for each in result.predictions if each.timeline]) as figure:
+    timed = [each for each in result.predictions if each.timeline]
+    with _drawn(timed[:MOST_RECORDINGS], 8) as figure:
+        for axes, each in zip(figure.axes, timed[:MOST_RECORDINGS], strict=False):
+            axes.set_title(caption(Path(each.path).name, 70))
+        if len(timed) > MOST_RECORDINGS:
+            figure.suptitle(f"The first {MOST_RECORDINGS} of {len(timed):,} recordings")
         return picture(figure, path)
 
 
-def embed_timelines(result: Predictions) -> Markup:
-    timed = [each for each in result.predictions if each.timeline]
-    if not timed:
-        return Markup()
-    with _drawn(timed) as figure:
-        return embed(figure, "The score of each label over time")
+def embed_timeline(recording: FilePrediction) -> Markup:
+    with _drawn([recording], 5.6) as figure:
+        return embed(figure, "The model's answers over time")
 
 
 @contextmanager
-def _drawn(timed: list[FilePrediction]) -> Iterator[Figure]:
-    shown = timed[:_MOST_RECORDINGS]
+def _drawn(shown: list[FilePrediction], width: float) -> Iterator[Figure]:
     heights = [0.9 + 0.22 * np.clip(len(each.scores), 4, _MOST_LABELS) for each in shown]
-    with canvas(8, sum(heights) + 0.4) as figure:
+    with canvas(width, sum(heights) + 0.4) as figure:
         panels = figure.subplots(len(shown), squeeze=False, height_ratios=heights)[:, 0]
         for axes, each in zip(panels, shown, strict=True):
             _draw(axes, each)
-        for mesh in panels[0].collections[:1]:
+        legend = ["time"]
+        for mesh in (mesh for mesh in panels[0].collections if mesh.get_array() is not None):
             figure.colorbar(mesh, ax=panels[0], label="score")
-        panels[-1].set_xlabel("time; a dot marks each excerpt's answer")
-        if len(timed) > len(shown):
-            figure.suptitle(f"The first {len(shown)} of {len(timed):,} recordings")
+            legend.append("amber: events")
+        if any(window.novel for each in shown for window in each.timeline or ()):
+            legend.append("red: novel")
+        panels[-1].set_xlabel("; ".join(legend))
         yield figure
 
 
 def _draw(axes: Axes, recording: FilePrediction) -> None:
-    moments = recording.timeline or ()
-    edges = np.array([(moment.start_seconds, moment.end_seconds) for moment in moments])
-    if isinstance(recording.predicted, float):
-        axes.plot(edges.mean(axis=1), [moment.predicted for moment in moments], ".-")
+    windows = recording.timeline or ()
+    edges = np.array(list(own_spans(windows)))
+    numbers = [each.predicted if isinstance(each.predicted, float) else np.nan for each in windows]
+    if NUMBER in recording.scores or not recording.scores or np.isfinite(numbers).any():
+        axes.hlines(numbers, *edges.T, linewidth=2)
     else:
         _draw_scores(axes, recording, edges)
-    axes.set(title=caption(Path(recording.path).name, 70), xlim=(0, edges[-1, 1]))
-    step = next(seconds for seconds in _TICK_SECONDS if edges[-1, 1] <= 8 * seconds)
+    novel = edges[[bool(each.novel) for each in windows]]
+    above: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+    axes.hlines(np.full(len(novel), 1.02), *novel.T, color=RED, linewidth=4, **above)
+    axes.set_xlim(0, end := edges[-1, 1])
+    step = next((seconds for seconds in _TICK_SECONDS if end <= 6 * seconds), end / 4)
     axes.xaxis.set_major_locator(MultipleLocator(step))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(max(seconds, 0))))
 
 
 def _draw_scores(axes: Axes, recording: FilePrediction, edges: np.ndarray) -> None:
-    moments = recording.timeline or ()
-    given = [m.predicted if isinstance(m.predicted, tuple) else [m.predicted] for m in moments]
-    wins = Counter(label for labels in given for label in labels)
-    labels = sorted(recording.scores, key=lambda k: (-wins[k], -recording.scores[k]))[:_MOST_LABELS]
-    # Every second column is the gap to the next excerpt, which has a width only over silence.
-    grid = np.full((len(labels), 2 * len(moments) - 1), np.nan)
-    grid[:, ::2] = [[moment.scores.get(label, 0) for moment in moments] for label in labels]
-    rows = np.arange(len(labels) + 1) - 0.5
-    axes.pcolormesh(edges.ravel(), rows, grid, cmap="Blues", vmin=0, vmax=1, rasterized=True)
-    row, column = np.argwhere([[label in own for own in given] for label in labels]).T
-    axes.plot(edges.mean(axis=1)[column], row, ".", color=AMBER, markersize=5)
-    axes.set_yticks(range(len(labels)), [caption(label) for label in labels])
+    windows, events = recording.timeline or (), recording.events or ()
+    wins = Counter(event.predicted for event in events)
+    labels = sorted(recording.scores, key=lambda k: (not wins[k], -recording.scores[k]))
+    rows = {label: row for row, label in enumerate(labels[:_MOST_LABELS])}
+    # Every second column is the gap to the next window, which has a width only over silence.
+    grid = np.full((len(rows), 2 * len(windows) - 1), np.nan)
+    grid[:, ::2] = [[window.scores.get(label, 0) for window in windows] for label in rows]
+    sides = np.maximum.accumulate(edges.ravel()), np.arange(len(rows) + 1) - 0.5
+    axes.pcolormesh(*sides, grid, cmap="Blues", vmin=0, vmax=1, rasterized=True)
+    bars = [
+        (rows[each.predicted], each.start_seconds, each.end_seconds)
+        for each in events
+        if each.predicted in rows
+    ]
+    axes.hlines(*np.reshape(bars, (-1, 3)).T, color=AMBER, linewidth=3)
+    axes.set_yticks(range(len(rows)), [caption(label) for label in rows])
     axes.invert_yaxis()

@@ -14,5 +14,7 @@ def show(result: Training) -> None:
     labels = f"of {counted(len(result.labels), 'label')}"
     size = f"{counted(result.recordings, 'recording')} {targets.get(result.task, labels)}"
     terminal.say(f"Trained {result.model} on {size}.\nSaved {result.path}")
+    if result.window:
+        terminal.say(f"It hears longer audio in windows of about {result.window:g} s.")
     terminal.bullets(result.notes, style="yellow")
     terminal.show_skipped(result.skipped)

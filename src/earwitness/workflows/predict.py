@@ -1,27 +1,33 @@
-"""Labelling files of any length with any model."""
+"""Labelling files and streams of any length with any model."""
 
-from dataclasses import dataclass
+import io
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from earwitness.audio.live import open_pipe
+from earwitness.audio.signal import Stream
 from earwitness.corpus.addresses import fragment
+from earwitness.corpus.item import Item
 from earwitness.corpus.recordings import Paths, recordings_in
+from earwitness.learning.novelty import KEPT, SILENCE
 from earwitness.models.adapters.loading import as_predictor
-from earwitness.models.inference import Timeline, infer
+from earwitness.models.inference import Inference, Scorer, Timeline, infer
 from earwitness.models.outputs import Outputs
 from earwitness.models.requests import ExcerptSource, Request
+from earwitness.models.streaming import live_answers, scorer_for
+from earwitness.models.timeline import Event, WindowPrediction, answers, events
 from earwitness.runtime.docstrings import shared_arguments
-from earwitness.runtime.errors import Skipped
-from earwitness.runtime.results import Result
+from earwitness.runtime.errors import EarwitnessError, Failure, Skipped
+from earwitness.runtime.files import StrPath
+from earwitness.runtime.notes import Note
+from earwitness.runtime.registry import resolve
+from earwitness.runtime.results import HIDDEN, Result
 
-
-@dataclass(frozen=True)
-class ExcerptPrediction:
-    """Silent excerpts have none. In a segment, times count from its start."""
-
-    start_seconds: float
-    end_seconds: float
-    predicted: Any
-    scores: dict[str, float]
+PIPE = "-"  # the path of audio from standard input
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,15 @@ class FilePrediction:
     path: str
     predicted: Any  # a label, a tuple of tags, a number, or None for an embedding
     scores: dict[str, float]
+    novelty: float | None  # from 0 to 1, larger for audio less like the training set
+    novel: bool | None  # whether that lies over the threshold
+    windows: int  # how many pieces the answer comes from
     warnings: tuple[str, ...]
-    timeline: tuple[ExcerptPrediction, ...] | None
+    timeline: tuple[WindowPrediction, ...] | None
+    events: tuple[Event, ...] | None
     start: float | None = None  # of a segment, in seconds
     end: float | None = None
+    sample_rate: int = field(default=0, metadata=HIDDEN)
 
 
 @dataclass(frozen=True)
@@ -41,51 +52,151 @@ class Predictions(Result):
 
     model: str
     task: str  # as in `Audit`
+    window: float | None  # seconds; None for excerpts of 30 s
+    hop: float | None  # None where windows end as the sound changes
     predictions: tuple[FilePrediction, ...]
+    notes: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+
+    def save_events(self, path: StrPath) -> None:
+        """Write the events as CSV (.csv), Audacity's labels (.txt) or for Raven (.selections.txt).
+
+        `{name}` in `path` stands for each audio file's name, which then has a file of its own.
+        """
+        resolve("report.events:save_events")(self, path, "save_events")
 
 
 @shared_arguments
-def predict(model: Any, paths: Paths, *, timeline: bool = False) -> Predictions:
+def predict(
+    model: Any,
+    paths: Paths,
+    *,
+    timeline: bool = False,
+    window: float | None = None,
+    hop: float | None = None,
+    reject: bool = False,
+) -> Predictions:
     """Label files, the audio files inside folders, or each row of a table.
 
     paths: one file or folder, or several; or one table or `Corpus`, whose rows may be segments.
-    timeline: whether to keep the answer for each excerpt of 30 s too.
+    timeline: whether to keep each window's answer, and the events that they make. It is implied
+        by `window` and `hop`.
+    window: the seconds that the model hears at once. By default about as many as in training, up
+        to where the sound changes, or 30 for a model that does not know.
+    hop: the seconds from one window's start to the next. By default, the window's length.
+    reject: whether to answer "unknown" for audio that is unlike the training set.
 
     >>> predict("model.safetensors", "clip.mp3").predictions[0].predicted  # doctest: +SKIP
     'wren'
     """
     items, skipped = recordings_in(paths)
-    predictor = as_predictor(model)
-    requests, source = [Request(item) for item in items], ExcerptSource(mono=predictor.mono)
-    inference = infer([predictor] * len(items), requests, source, description="Predicting")
+    scorer = scorer_for(as_predictor(model), window, hop, reject)
+    timeline = timeline or scorer.windowing.hop is not None
 
-    outputs = Outputs.alone(predictor, inference.scores)
-    scores = outputs.scores(inference.scores)
+    def heard(some: list[Item], timeline: bool) -> Inference:
+        return infer(
+            [scorer.model] * len(some),
+            [Request(item) for item in some],
+            ExcerptSource(),
+            description="Predicting",
+            windowing=scorer.windowing.for_timeline if timeline else scorer.windowing,
+            timeline=timeline,
+        )
 
-    def excerpts(found: Timeline) -> tuple[ExcerptPrediction, ...]:
-        own = outputs.scores(found.scores)
-        rows = enumerate(zip(found.spans, outputs.predictions(own), strict=True))
-        return tuple(ExcerptPrediction(*span, said, own.row(at)) for at, (span, said) in rows)
+    first = heard(items, timeline)
+    wholes = list(first.outcomes)
+    if timeline and scorer.windowing.whole:
+        # A timeline must not change the answer for a recording that training would hear whole.
+        longest = scorer.windowing.as_trained
+        again = [
+            at
+            for at, each in enumerate(wholes)
+            if isinstance(each, Timeline) and each.spans[-1][1] <= longest
+        ]
+        for at, each in zip(again, heard([items[at] for at in again], False).outcomes, strict=True):
+            wholes[at] = each
+    found = _predictions(scorer, items, Inference(wholes), first if timeline else None, reject)
+    return replace(found, skipped=(*skipped, *found.skipped))
 
-    names = [item.name + fragment(item.start, item.end) for item in items]
-    skipped += tuple(Skipped(names[at], why.reason) for at, why in inference.failures.items())
-    rows = enumerate(zip(items, inference.outcomes, outputs.predictions(scores), strict=True))
-    return Predictions(
-        predictor.name,
-        outputs.kind,
-        tuple(
+
+def predict_pipe(
+    model: Any,
+    file: io.BufferedIOBase,
+    report: Callable[[WindowPrediction], None],
+    *,
+    timeline: bool,
+    window: float | None,
+    hop: float | None,
+    reject: bool,
+) -> Predictions:
+    """As `predict`, but `report` gets each window as it ends. An interrupt ends the stream."""
+    scorer = replace(scorer_for(as_predictor(model), window, hop, reject), timeline=timeline)
+    stream, progress = open_pipe(file)
+    head: list[np.ndarray] = []  # all of a stream that training would hear whole
+    room = scorer.windowing.whole * stream.sample_rate
+
+    def chunks() -> Iterator[np.ndarray]:
+        nonlocal room
+        for chunk in stream.chunks():
+            if (room := room - len(chunk)) >= 0:
+                head.append(chunk)
+            yield chunk
+
+    tally, heard = scorer.tally(), False
+    with suppress(KeyboardInterrupt):
+        for each in live_answers(
+            scorer, replace(stream, chunks=chunks), reject=reject, tally=tally
+        ):
+            heard = True
+            report(each)
+    if not heard:
+        raise EarwitnessError(Note("streams.nothing_answered"))
+    windows = whole = tally.timeline()
+    if room >= 0:
+        [found] = scorer.score([lambda: scorer.cut(Stream(head.__iter__, stream.sample_rate))])
+        whole = found if isinstance(found, Timeline) else whole
+    if count := progress.damaged_packets:
+        whole = whole._replace(damage=[Note("audio.damaged_packets", count=count)])
+    kept = Inference([windows]) if timeline else None
+    return _predictions(scorer, [Item(PIPE, PIPE)], Inference([whole]), kept, reject)
+
+
+def _predictions(
+    scorer: Scorer, items: list[Item], wholes: Inference, windows: Inference | None, reject: bool
+) -> Predictions:
+    model = scorer.model
+    outputs = Outputs.alone(model, wholes.scores)
+    said = answers(model, wholes.scores, reject=reject, outputs=outputs)
+    predictions, skipped = [], []
+    for at, (item, whole) in enumerate(zip(items, wholes.outcomes, strict=True)):
+        if isinstance(whole, Failure):
+            skipped.append(Skipped(item.name + fragment(item.start, item.end), whole.reason))
+        if not isinstance(whole, Timeline):
+            continue
+        timeline = None
+        if windows and isinstance(own := windows.outcomes[at], Timeline):
+            rows = zip(
+                own.spans, answers(model, own.scores, reject=reject, outputs=outputs), strict=True
+            )
+            timeline = tuple(WindowPrediction.of(span, answer) for span, answer in rows)
+        silent = [Note("audio.silent")] if said[at].novelty == SILENCE else []
+        predictions.append(
             FilePrediction(
                 item.name,
-                said,
-                scores.row(at),
-                (*found.damage,),
-                excerpts(found) if timeline else None,
+                *said[at],
+                whole.pieces,
+                (*whole.damage, *silent),
+                timeline,
+                events(timeline) if timeline else None,
                 item.start,
                 item.end,
+                whole.sample_rate,
             )
-            for at, (item, found, said) in rows
-            if isinstance(found, Timeline)
-        ),
-        skipped,
+        )
+    notes = []
+    if reject and model.detector and model.detector.recordings < KEPT / (1 - KEPT):
+        notes.append(Note("inference.rough_threshold", count=model.detector.recordings))
+    seconds, hop = scorer.windowing.seconds, scorer.windowing.hop
+    return Predictions(
+        model.name, outputs.kind, seconds, hop, (*predictions,), (*notes,), (*skipped,)
     )

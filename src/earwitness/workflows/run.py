@@ -18,6 +18,7 @@ from earwitness.inspection.procedure import inspect_survey
 from earwitness.inspection.result import Inspection
 from earwitness.models.model import Model
 from earwitness.models.system import EXCERPTS
+from earwitness.models.training import finished
 from earwitness.properties.names import choose_properties
 from earwitness.runtime.docstrings import shared_arguments
 from earwitness.runtime.errors import Skipped
@@ -108,7 +109,10 @@ def run(
     audit = audit_survey(
         surveyed, models, changes, chosen, limit=limit, deep=deep, audio=audio, seed=seed
     )
-    model = held.models[0] if sides and sides.has_sides else final_model(extracted)
+    if sides and sides.has_sides:
+        model = finished(held.models[0], extracted, held.split.train)
+    else:
+        model = final_model(extracted)
     skipped = tuple(dict.fromkeys((*evaluation.skipped, *audit.skipped)))
     result = Run(
         evaluation.layout, inspection, evaluation, audit, skipped, seed, model, audio=audio

@@ -11,7 +11,7 @@ from earwitness.evaluation.preparation import Prepared, prepare, system_options
 from earwitness.models.extraction import CorpusFeatures, extract_corpus
 from earwitness.models.model import Model
 from earwitness.models.system import EXCERPTS
-from earwitness.models.training import fit
+from earwitness.models.training import finished, fit
 from earwitness.runtime.docstrings import shared_arguments
 from earwitness.runtime.errors import Skipped, warn_skipped
 from earwitness.runtime.files import StrPath, check_outputs, write_outputs
@@ -29,6 +29,7 @@ class Training(Result):
     task: str
     labels: tuple[str, ...]
     recordings: int
+    window: float | None  # seconds; None for excerpts of 30 s
     system: dict[str, Any]
     details: dict[str, Any]
     notes: tuple[str, ...]
@@ -87,6 +88,7 @@ def train_to_file(
         model.task,
         model.labels,
         len(extracted.usable),
+        model.window,
         model.system.settings(),
         model.fitted.details,
         (*(sides.notes if sides else ()), *surveyed.notes, *model.fitted.notes),
@@ -107,6 +109,6 @@ def _features(
 
 def final_model(features: CorpusFeatures) -> Model:
     with progress("Training", 1) as advance:
-        model = fit(features, features.usable)
+        model = finished(fit(features, features.usable), features, features.usable)
         advance(1)
     return model

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from earwitness.learning.scores import NUMBER, UNNAMED, Scores
+from earwitness.learning.scores import NUMBER, ROUNDING, UNNAMED, Scores
 from earwitness.models.predictor import Prediction
 from earwitness.runtime.registry import listed
 
@@ -18,7 +18,6 @@ LabelNames = Sequence[str] | Mapping[Any, str] | None
 _SCORE_KEYS = ("score", "confidence", "probability", "prob")
 _LABEL_KEYS = {"class", "class_id", "index", "label", "label_id", "pred", "predicted", "prediction"}
 _NO_TAG = "(no tag)"  # a row with no score at all would be a failure
-_ROUNDING = 0.01  # of a sum of probabilities, in half precision
 
 
 class ModelFault(Exception):
@@ -125,7 +124,7 @@ def _pairs(answer: Any, names: LabelNames) -> Iterable[tuple[Any, Any]]:
     if not all(isinstance(each, Real) for each in row):
         raise ModelFault(f"returned {answer!r:.60}, which is neither a label nor scores")
     if names is None:
-        if min(row) >= 0 and abs(sum(row) - 1) < _ROUNDING:  # as no embedding does
+        if min(row) >= 0 and abs(sum(row) - 1) < ROUNDING:  # as no embedding does
             raise ModelFault(
                 f"returned {len(row)} scores with no names; name them with ew.External(labels=...)"
             )
@@ -177,7 +176,7 @@ def _scores(pairs: Iterable[tuple[Any, Any]], names: LabelNames) -> dict[str, fl
         raise ModelFault("returned no scores above -inf" if values else "returned no scores")
     if min(values) < 0 and max(values) <= 0 and len(values) > 1:
         probabilities = [math.exp(value) for value in values]
-        values = probabilities if abs(sum(probabilities) - 1) < _ROUNDING else values
+        values = probabilities if abs(sum(probabilities) - 1) < ROUNDING else values
     # Several outputs may have been given one name. Negative scores are on a log scale.
     add = np.logaddexp if min(values) < 0 else np.add
     scores: dict[str, float] = {}
