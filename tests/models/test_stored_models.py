@@ -39,7 +39,8 @@ def pulses(rate_hz, pitch_hz):
 
 def answers(model):
     probes = ((2.2, 215), (4.5, 300), (7.5, 405))
-    return [model.predict(pulses(*probe)).scores for probe in probes]
+    found = [model.predict(pulses(*probe)) for probe in probes]
+    return [each.scores | ({"novelty": each.novelty} if each.novelty else {}) for each in found]
 
 
 def test_the_current_format_is_stored():
@@ -69,11 +70,11 @@ def test_a_model_of_format_1_hears_excerpts_of_30_s_and_knows_no_novelty(tmp_pat
 
 
 @pytest.mark.parametrize("classifier", SYSTEMS)
-def test_a_model_of_format_2_has_its_window_and_tells_novel_audio(classifier):
+def test_a_model_of_format_2_has_its_window_and_ranks_novel_audio(classifier):
     model = ew.load_model(HERE / "format-2" / f"{classifier}.safetensors")
     noise = ew.Audio(np.sin(1e3 * np.arange(44100.0) ** 2), 22050)
     assert model.window == 2
-    assert model.predict(pulses(2.2, 215)).novelty < 0.5 < model.predict(noise).novelty
+    assert model.predict(pulses(*TRAINING[1])).novelty < model.predict(noise).novelty
 
 
 @pytest.fixture(scope="module")

@@ -25,8 +25,8 @@ from earwitness.models.streaming import live_answers, scorer_for
 from earwitness.models.system import System
 from earwitness.models.timeline import WindowPrediction, answers
 from earwitness.models.training_set import TrainingSet
-from earwitness.runtime.cache import cache_key, cached
 from earwitness.models.windowing import Windowing
+from earwitness.runtime.cache import cache_key, cached
 from earwitness.runtime.errors import EarwitnessError, Failure, RecordingError, UsageError
 from earwitness.runtime.files import StrPath, write_outputs
 from earwitness.runtime.notes import Note

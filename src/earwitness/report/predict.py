@@ -33,7 +33,7 @@ def section(result: Predictions, audio: bool) -> Markup:
     from earwitness.report.page import render
     from earwitness.report.timeline import MOST_RECORDINGS, embed_timeline
 
-    timed = [each for each in result.predictions if each.timeline]
+    timed = [each for each in result.predictions if len(each.timeline or ()) > 1]
     return render(
         "predict.html",
         result=result,
