@@ -10,6 +10,7 @@ many from right to wrong as back, so that having no effect does not mean having 
 """
 
 import argparse
+import functools
 import sys
 from collections import Counter
 from dataclasses import astuple
@@ -30,6 +31,7 @@ GROUP_SIZE = 5
 INTERVENTIONS = 12
 PROPERTIES = 8
 SPARE_CALLS = 400  # for a late look
+STAGED = True
 SHAKEN = 0.02  # the share of answers that flip with no effect on the score
 
 
@@ -46,7 +48,7 @@ def group_chances(random, shares, groups):
 def staged(audited, before, afters, size=None):
     """The verdicts, as an audit of `size` recordings reaches them in stages, and its calls."""
     size, no_flips = size or len(before), np.zeros(len(before), bool)
-    looks = Looks.before(size, late=size < len(before))
+    looks = Looks.before(size, late=size < len(before)) if STAGED else Looks(size)
 
     def answer(names, size):
         return {name: Answers(*(each[:size] for each in astuple(afters[name]))) for name in names}
@@ -137,7 +139,7 @@ def simulate_transplants(random, *, shaken, followed=0.0, groups=40):
     return verdicts
 
 
-def calibrate(audits, shaken):
+def calibrate(audits, shaken, groups):
     def transplants(followed):
         random = np.random.default_rng(0)
         return [
@@ -145,10 +147,11 @@ def calibrate(audits, shaken):
         ]
 
     accused = np.mean(["relies" in each for each in transplants(0)])
-    null = rates(drop=0, audits=audits, shaken=shaken)
+    simulated = functools.partial(rates, groups=groups, audits=audits, shaken=shaken, size=200)
+    null = simulated(drop=0)
     false_alarms = null["any finding"] + accused
-    found = rates(drop=0.15, audits=audits, shaken=shaken)["found"]
-    missed = rates(drop=0.08, audits=audits, shaken=shaken)["clear"]
+    found = simulated(drop=0.15)["found"]
+    missed = simulated(drop=0.08)["clear"]
     named = np.mean([each[0] == "relies" for each in transplants(0.5)])
     cleared = np.mean([each[0] == "clear" for each in transplants(0.15)])
     print(f"No effect: any finding in   {false_alarms:6.1%}  (at most 6.5%); relies {accused:.1%}")
@@ -175,8 +178,11 @@ if __name__ == "__main__":
     parser.add_argument("--power", action="store_true")
     parser.add_argument("--audits", type=int, default=1000)
     parser.add_argument("--shaken", type=float, default=SHAKEN)
+    parser.add_argument("--whole", action="store_true", help="the same audits, with no early look")
+    parser.add_argument("--corpus", type=int, default=40, help="groups; 40 are sampled at first")
     options = parser.parse_args()
+    STAGED = not options.whole
     if options.power:
         power(options.audits, options.shaken)
-    elif not calibrate(options.audits, options.shaken):
+    elif not calibrate(options.audits, options.shaken, options.corpus):
         sys.exit(1)

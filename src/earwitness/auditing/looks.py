@@ -17,11 +17,12 @@ class Levels(NamedTuple):
 
 
 # By the number of recordings. With no flips, 80 just clear a change; 40 can only show a finding.
+# The shares are small, so that the whole sample keeps nearly all of its power.
 EARLY = {
-    40: Levels(0.001, 0.02),
-    80: Levels(0.02, 0.05),
-    110: Levels(0.01, 0.1),
-    150: Levels(0.015, 0.2),
+    40: Levels(0.001, 0.005),
+    80: Levels(0.02, 0.02),
+    110: Levels(0.01, 0.03),
+    150: Levels(0.015, 0.05),
     **dict.fromkeys((200, 300, 500, 1000, 3000), Levels(0.002, 0.02)),
 }
 _LATE = Levels(0.015, 0.1)

@@ -17,7 +17,8 @@ from earwitness.auditing.verdicts import (
 )
 
 # A test goes on while the whole sample has this chance of a graver verdict, or of `clear`.
-_GRAVER, _CLEARED = 0.05, 0.2
+_GRAVER, _CLEARED = 0.03, 0.2
+_REGRADED = 0.1  # the first, where there is a verdict already
 _MOST_LATE = 5  # times the planned sample
 
 
@@ -89,7 +90,7 @@ def _is_settled(found: Judgement, audited: AuditSet, looks: Looks, tests: int) -
     if found.verdict != "unstable":
         graver += beyond(flips.excess - UNSTABLE_ABOVE, flips.error, proof)
     if found.verdict != "inconclusive":
-        return graver < 2 * _GRAVER
+        return graver < _REGRADED
     effect, error = (drop.drop, drop.error) if labelled else (flips.excess, flips.error)
     cleared = beyond(CLEAR_BELOW - effect, error, sure)
     if audited.by_scores:

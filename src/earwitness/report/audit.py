@@ -139,6 +139,18 @@ def tables(result: Audit) -> list[Table]:
     ]
     header = ["property", "verdict", "followed", "95% CI", "recordings"]
     found = [_findings_table(result), Table("shortcuts", "Shortcut tests", header, rows)]
+    changes = [
+        [
+            e.what,
+            e.intervention,
+            points(e.by.value),
+            span(e.by.interval),
+            "yes" if e.worse else "no",
+        ]
+        for e in (result.baseline.changes if result.baseline else ())
+    ]
+    header = ["measure", "intervention", "worse by", "95% CI", "significant"]
+    found.append(Table("baseline", "Paired changes since the baseline", header, changes))
     return [table for table in found if table.rows]
 
 
