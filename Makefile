@@ -24,6 +24,8 @@ bench: $(VENV)/.peers
 	$(if $(STAGES),,$(BIN)/python benchmarks/waiting.py)
 	$(if $(STAGES),,$(BIN)/python benchmarks/short_clips.py)
 	$(if $(STAGES),,$(BIN)/python benchmarks/many_labels.py labels)
+	$(if $(STAGES),,$(BIN)/python benchmarks/model_calls.py)
+	$(if $(STAGES),,$(BIN)/python benchmarks/growth.py)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -28,8 +28,21 @@ from earwitness.auditing import following, looks, swapping
 AUDITED = 200
 
 
+def tones(folder):
+    random, turns = np.random.default_rng(0), 2 * np.pi * np.arange(22050) / 22050
+    labels = ["low", "high"] * (AUDITED // 2)
+    paths = [folder / f"tone-{at}.wav" for at in range(AUDITED)]
+    for path, label in zip(paths, labels, strict=True):
+        tone = np.sin(random.uniform(350, 500) * (1 if label == "low" else 4.5) * turns)
+        samples = random.uniform(0.05, 0.3) * tone + random.normal(0, 0.01, len(turns))
+        path.write_bytes(encode(ew.Audio(samples, 22050)))
+    return ew.Corpus(paths, labels, list(map(str, range(AUDITED))))
+
+
 def sides(name, folder):
     """A training corpus, and one of 200 recordings from other groups."""
+    if name == "tones":
+        return None, tones(folder)
     with (data_folder() / f"{name}.csv").open() as file:
         rows = list(csv.DictReader(file))
     paths = [data_folder() / row["path"] for row in rows]
@@ -85,7 +98,18 @@ def yamnet(training):
     return lambda samples, rate: str(head.predict([scores(ew.Audio(samples, rate))])[0])
 
 
+def steady(training):
+    """For the corpus of tones: the least that an audit can take."""
+
+    def pitch(samples, rate):
+        power = np.abs(np.fft.rfft(samples, 4 * rate)) ** 2
+        return "low" if power[1200:2400].sum() > power[6000:9600].sum() else "high"
+
+    return pitch
+
+
 CASES = {
+    "steady-tones": (steady, "tones"),
     "default-gtzan": (default, "gtzan"),
     "default-emodb": (default, "emodb"),
     "mfcc-gtzan": (mfcc, "gtzan"),
