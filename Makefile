@@ -17,9 +17,9 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs EARWITNESS_TEST_DATA. naplib goes in without its dependencies, which pin an old NumPy.
+# Needs EARWITNESS_TEST_DATA. Two peers go in without their dependencies, which pin old libraries.
 bench: $(VENV)/.peers
-	$(BIN)/pip install --quiet --no-deps naplib
+	$(BIN)/pip install --quiet --no-deps naplib audiomentations
 	$(BIN)/python benchmarks/speed.py $(or $(STAGES),--chart docs/speed.svg)
 	$(if $(STAGES),,$(BIN)/python benchmarks/waiting.py)
 	$(if $(STAGES),,$(BIN)/python benchmarks/short_clips.py)
