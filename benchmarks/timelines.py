@@ -71,7 +71,7 @@ def timelines(names):
 
 
 def stream():
-    """An hour of speech in blocks of 20 ms."""
+    """Speech in blocks of 20 ms."""
     model, unheard = trained("emodb")
     loop, size = np.concatenate([samples for _, samples in unheard]), RATE // 50
 
@@ -87,16 +87,16 @@ def stream():
         for each in model.stream(blocks(), RATE, **options):
             yield given / RATE - each.end_seconds
 
-    for options in ({}, {"window": model.window}):
+    for seconds, options in ((3600, {}), (600, {"window": model.window})):
         start = time.process_time()
-        delays = list(listen(3600, **options))
+        delays = list(listen(seconds, **options))
         cpu = time.process_time() - start
         print(
-            f"{options or 'default'}: {cpu:.0f} CPU s, {cpu / 3600:.2%} of real time, "
+            f"{options or 'default'}: {cpu:.0f} CPU s, {cpu / seconds:.2%} of real time, "
             f"{1000 * cpu / len(delays):.0f} ms a window; after a window's end it waits for "
             f"{np.median(delays):.2f} s of audio, and at most {max(delays):.2f} s"
         )
-    for seconds in (60, 600):
+    for seconds in (30, 300):
         tracemalloc.start()
         sum(listen(seconds))
         print(f"{seconds} s: at most {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB")

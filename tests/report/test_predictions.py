@@ -32,6 +32,7 @@ def test_the_page_fits_marks_novel_audio_and_lists_events(opened, page_file, wid
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
     assert NAME in page.inner_text("#predictions")
     assert page.locator("#predictions .badge").count() == 2
-    assert page.locator("#predictions .badge").first.bounding_box()["x"] < width - 40
+    badge = page.locator("#predictions .badge").first.bounding_box()
+    assert badge["x"] + badge["width"] < width - 16
     labels = page.locator(".timeline td:nth-child(3)").all_inner_texts()
-    assert labels == ["rock", "waltz", "unknown"]
+    assert labels == ["rock", "waltz", "unknown novel"]

@@ -36,7 +36,7 @@ def timeline_picture(result: Predictions, path: StrPath) -> bytes:
 
 
 def embed_timeline(recording: FilePrediction) -> Markup:
-    with _drawn([recording], 5.6) as figure:
+    with _drawn([recording], 5) as figure:
         return embed(figure, "The model's answers over time")
 
 
