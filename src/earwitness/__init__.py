@@ -1,11 +1,11 @@
-"""Train music classifiers, measure them without leakage, and find out what they listen to."""
+"""Train audio classifiers, measure them without data leakage, and find out what they listen to."""
 
 import functools
 import importlib
 from collections.abc import Callable
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that importing the package costs next to nothing.
 _HOMES = {
