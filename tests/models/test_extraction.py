@@ -5,7 +5,7 @@ import earwitness as ew
 from earwitness.audio.encode import encode
 from earwitness.corpus.survey import survey
 from earwitness.learning.ridge import RidgeLearner
-from earwitness.models.extraction import extract_corpus
+from earwitness.models.extraction import extract_corpus, extracting_ahead
 from earwitness.models.system import System
 from earwitness.models.training import fit
 
@@ -62,3 +62,17 @@ def test_cached_scores_belong_to_one_model_and_one_set_of_rows(music, monkeypatc
         found = [model.cached_scores(bags).values for model, bags in cases]
         np.testing.assert_array_equal(found, expected)
         monkeypatch.setattr(RidgeLearner, "scores", None)
+
+
+def test_features_made_while_a_clip_is_read_equal_those_of_a_second_decoding(
+    music, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("earwitness.runtime.parallel._spread", lambda f, items, _: map(f, items))
+    corpus, system = ew.Corpus(sorted(music.glob("*/*.flac"))[:4], [*"abab"]), System.named("mfcc")
+    expected = extract_corpus(system, survey(corpus).items)
+    monkeypatch.setenv("EARWITNESS_CACHE", str(tmp_path))
+    items = survey(corpus, visit=extracting_ahead(system)).items
+    monkeypatch.setattr("earwitness.corpus.item.open_stream", None)
+    found = extract_corpus(system, items)
+    np.testing.assert_array_equal(found.examples.bags, expected.examples.bags)
+    np.testing.assert_array_equal(found.seconds, expected.seconds)

@@ -1,7 +1,8 @@
 """Reading each item once, for all that is ever asked about it apart from its features."""
 
+import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,18 @@ from typing import Any
 import numpy as np
 
 from earwitness.audio.decode import DECODER_VERSION
+from earwitness.audio.signal import Stream
 from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item
-from earwitness.runtime.cache import Arrays, cache_key, cached, content_hash, fetch, store
+from earwitness.runtime.cache import (
+    Arrays,
+    cache_key,
+    cached,
+    content_hash,
+    fetch,
+    is_cached,
+    store,
+)
 from earwitness.runtime.errors import Failure, RecordingError, Skipped
 from earwitness.runtime.notes import Note
 from earwitness.runtime.parallel import require_visible, tolerant_map
@@ -19,9 +29,15 @@ from earwitness.runtime.parallel import require_visible, tolerant_map
 READING_VERSION = 12  # part of the cache keys: raise it when what is read changes
 
 Fields = dict[str, Any]  # of an `Item`, or the one key "unusable" with the reason
+# Gets each short item as it is first read, with its mono audio, to put more work in the cache.
+Visitor = Callable[[Item, Stream], None]
+
+_SHORT_SECONDS = 5
 
 
-def read_items(items: Sequence[Item]) -> tuple[list[Item], list[Skipped]]:
+def read_items(
+    items: Sequence[Item], visit: Visitor | None = None
+) -> tuple[list[Item], list[Skipped]]:
     """The items with what their audio shows, and those that have none.
 
     While none of the files changes, one cache entry answers for all and no worker starts.
@@ -31,7 +47,8 @@ def read_items(items: Sequence[Item]) -> tuple[list[Item], list[Skipped]]:
     if (stored := fetch(key)) is not None:
         found = _unpacked(stored)
     else:
-        results = list(tolerant_map(_read, items, description="Reading recordings"))
+        read = functools.partial(_read, visit=visit)
+        results = list(tolerant_map(read, items, description="Reading recordings"))
         found = [{"unusable": r.reason} if isinstance(r, Failure) else r for r in results]
         # A crash or a failing disk may pass, so it is not remembered.
         if not any(isinstance(each, Failure) for each in results):
@@ -55,22 +72,35 @@ def _stamp(item: Item) -> tuple[Any, ...]:
     return item.path, item.start, item.end, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-def _read(item: Item) -> Fields:
+def _read(item: Item, visit: Visitor | None = None) -> Fields:
     item = replace(item, content_hash=content_hash(item.path))
     key = cache_key("reading", READING_VERSION, DECODER_VERSION, item.key)
+    held: list[np.ndarray] = []
     try:
-        return _unpacked(cached(key, lambda: _packed([_measured(item)])))[0]
+        [fields] = _unpacked(cached(key, lambda: _packed([_measured(item, held)])))
     except RecordingError as error:
         return {"unusable": error.reason}
+    if visit and held and is_cached(key):  # where the cache keeps nothing, the work would be lost
+        visit(replace(item, **fields), Stream(lambda: iter(held), fields["sample_rate"]))
+    return fields
 
 
-def _measured(item: Item) -> Fields:
+def _measured(item: Item, held: list[np.ndarray]) -> Fields:
+    """`held` gets the chunks of a short item."""
     # Imported here, so that a survey from the cache loads neither Numba nor SciPy's transforms.
     from earwitness.corpus.duplicates.fingerprint import fingerprint
     from earwitness.corpus.meter import Meter
 
     stream = item.stream()
-    meter, details = Meter(stream), stream.details
+
+    def chunks() -> Iterator[np.ndarray]:
+        count = 0
+        for chunk in stream.chunks():
+            count += len(chunk)
+            held[:] = [*held, chunk] if count <= _SHORT_SECONDS * stream.sample_rate else []
+            yield chunk
+
+    meter, details = Meter(Stream(chunks, stream.sample_rate)), stream.details
     packed = fingerprint(meter.watched()).to_bytes()
     if meter.silent:
         raise RecordingError(item.path, Note("audio.silent" if meter.samples else "corpus.empty"))

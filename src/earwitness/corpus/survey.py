@@ -19,7 +19,7 @@ from earwitness.corpus.duplicates.matching import find_duplicates
 from earwitness.corpus.groups import Link, Origin, components, equal_links, members, origin_links
 from earwitness.corpus.item import Item, main_labels, target_text, task_of
 from earwitness.corpus.metadata import label_offers
-from earwitness.corpus.reading import READING_VERSION, read_items
+from earwitness.corpus.reading import READING_VERSION, Visitor, read_items
 from earwitness.corpus.rules import nothing_usable
 from earwitness.corpus.sources import Sources, find_sources
 from earwitness.learning.task import Task
@@ -85,7 +85,13 @@ class Survey:
         return replace(self, items=tuple(self.take(order)), duplicates=duplicates)
 
 
-def survey(corpus: Corpus | StrPath, *, least_labels: int = 0, classes: bool = False) -> Survey:
+def survey(
+    corpus: Corpus | StrPath,
+    *,
+    least_labels: int = 0,
+    classes: bool = False,
+    visit: Visitor | None = None,
+) -> Survey:
     """Read every file, skip those that cannot be used, and find duplicates and groups.
 
     Fewer than `least_labels` labels are refused before any audio is read, and again after. So
@@ -95,7 +101,7 @@ def survey(corpus: Corpus | StrPath, *, least_labels: int = 0, classes: bool = F
     if classes and corpus.task != "multiclass":
         raise EarwitnessError(Note("evaluation.needs_classes", task=corpus.task))
     _check_labels(corpus, corpus.items, least_labels)
-    items, unusable = read_items(corpus.items)
+    items, unusable = read_items(corpus.items, visit)
     skipped = (*corpus.skipped, *unusable)
     if not items:
         raise nothing_usable(corpus.source, skipped)

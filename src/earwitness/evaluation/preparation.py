@@ -11,7 +11,7 @@ from earwitness.corpus.duplicates.matching import shared_audio
 from earwitness.corpus.item import Item
 from earwitness.corpus.split import Split, given_split
 from earwitness.corpus.survey import Survey, survey
-from earwitness.models.extraction import extract_corpus
+from earwitness.models.extraction import extract_corpus, extracting_ahead
 from earwitness.models.frequency_range import follow_range
 from earwitness.models.system import EXCERPTS, System
 from earwitness.runtime.errors import EarwitnessError, UsageError
@@ -70,7 +70,8 @@ def prepare(
     if corpus.task not in systems[0].learner.tasks:
         facts = {"classifier": systems[0].classifier, "task": corpus.task}
         raise UsageError(Note("evaluation.wrong_classifier", **facts))
-    surveyed = survey(corpus, least_labels=2)
+    # Training alone may leave a test side out, whose features would then be wasted.
+    surveyed = survey(corpus, least_labels=2, visit=extracting_ahead(systems[0]) if tests else None)
     sides = given_split(surveyed, split, partition)
     if sides and not sides.has_sides and not tests:  # folds have no side that is never learned
         sides = None

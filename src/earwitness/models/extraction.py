@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from earwitness import __version__
-from earwitness.audio.excerpts import sounding_seconds
+from earwitness.audio.excerpts import all_excerpts, sounding_seconds
+from earwitness.audio.signal import Stream
 from earwitness.corpus.addresses import address
 from earwitness.corpus.item import Item, task_of
+from earwitness.corpus.reading import Visitor
 from earwitness.features.base import FeatureSet, block_numbers
 from earwitness.interventions.base import Intervention
 from earwitness.learning.base import Examples, LazyBags
@@ -21,7 +23,8 @@ from earwitness.models.system import System
 from earwitness.properties.debias import Debias
 from earwitness.runtime.cache import Arrays, cache_key, cached, fetch, is_cached, store
 from earwitness.runtime.errors import EarwitnessError, Failure, Skipped
-from earwitness.runtime.parallel import cached_map
+from earwitness.runtime.parallel import cached_map, on_cluster
+from earwitness.runtime.parts import BUILT_IN
 from earwitness.runtime.worker import attempt
 
 _LARGEST_SPARE = 1 << 20  # bytes; features that are used once must not push all else out
@@ -201,6 +204,25 @@ def extract_corpus(
         (*skipped.values(),),
         key,
     )
+
+
+def extracting_ahead(system: System) -> Visitor | None:
+    """Caches a short item's features while it is read, which saves decoding it again.
+
+    Networks and users' code keep to their own map, and a cluster may not share its cache.
+    """
+    parts = (*system.sets, *system.preprocess)
+    own = all(each.provider.package == BUILT_IN and each.registered for each in parts)
+    if not own or system.features.worker_bytes or on_cluster():
+        return None
+    extractor = Extractor(system, ExcerptSource(system.excerpts), for_training=True)
+
+    def visit(item: Item, stream: Stream) -> None:
+        if not item.measures["treble_hz"]:  # or else the system may yet be given another range
+            excerpts = list(all_excerpts(stream))
+            attempt(lambda each: extractor.features(each, lambda _: excerpts), Request(item))
+
+    return visit
 
 
 def _dims(system: System) -> np.ndarray:

@@ -75,6 +75,10 @@ def _checked_device(device: str) -> str:
     return device
 
 
+def on_cluster() -> bool:
+    return isinstance(_pool.get(), ClusterPool)
+
+
 def workers_requested() -> bool:
     """Whether the user has asked for several workers, rather than being given them."""
     return _pool.get() is not _EVERY_CORE and job_count() > 1
