@@ -59,6 +59,49 @@ def test_a_model_that_gets_no_verdicts_is_worse(tones, models, earlier):
     assert "no verdicts" in reason
 
 
+def failing(models, hz, *, quiet):
+    def model(samples, rate):
+        if (
+            models.level(samples, rate, hz - 0.5, hz + 0.5) > 0.02
+            and (samples.std() < 0.1) == quiet
+        ):
+            raise ValueError("broken")
+        return models.pitch(samples, rate)
+
+    return model
+
+
+@pytest.mark.filterwarnings("ignore::earwitness.SkippedWarning")
+@pytest.mark.parametrize("quiet", [False, True])
+def test_a_new_failure_is_worse_without_labels_too_and_a_known_one_is_not(tones, models, quiet):
+    corpus, broken = ew.Corpus(ew.Corpus.open(tones).paths), failing(models, 1801, quiet=quiet)
+    now = ew.audit(broken, corpus, baseline=ew.audit(models.pitch, corpus, **OPTIONS), **OPTIONS)
+    assert ["the model failed on 1 " in each for each in now.baseline.worse] == [True]
+    assert ew.audit(broken, corpus, baseline=now, **OPTIONS).baseline.worse == ()
+
+
+def test_a_model_is_not_worse_than_itself_for_being_heard_on_more_recordings(many_tones, models):
+    options = {"interventions": "gain", "properties": [], "audio": False}
+    order = ew.audit(models.pitch, many_tones, **options).heard.items
+    late = {ew.load(item.path).samples[5] for item in order[80::4]}
+
+    def model(samples, rate):
+        hit = samples.std() < 0.1 and np.isclose([*late], samples[5] * 10**0.5, 1e-5, 0).any()
+        return "none" if hit else models.pitch(samples, rate)
+
+    first = ew.audit(model, many_tones, **options)
+    again = ew.audit(model, many_tones, baseline=first, exhaustive=True, **options)
+    assert [each.findings[0].verdict for each in (first, again)] == ["clear", "sensitive"]
+    assert again.baseline.worse == ()
+
+
+def test_a_pass_says_what_it_cannot_rule_out_and_what_was_not_compared(tones, models, earlier):
+    now = ew.audit(models.pitch, tones, interventions="polarity", baseline=earlier, audio=False)
+    # With no change in 64, the two-sided limit is 1 - 0.025 ** (1 / 64).
+    assert "the score fell by at most 5.6 points" in now.to_markdown()
+    assert "It did not test polarity." in now.to_markdown()
+
+
 def test_other_recordings_or_labels_are_refused(tones, models, earlier):
     corpus = ew.Corpus.open(tones)
     renamed = ew.Corpus(corpus.paths, [label[:3] for label in corpus.labels])

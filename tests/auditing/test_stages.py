@@ -9,6 +9,7 @@ from earwitness.auditing.effects import Answers, AuditSet
 from earwitness.auditing.looks import Looks
 from earwitness.auditing.stages import in_stages, late_look
 from earwitness.auditing.verdicts import judge
+from earwitness.learning.regression import Regression
 
 LABELS = np.arange(1000) % 4
 NO_FLIPS = np.zeros(1000, bool)
@@ -110,6 +111,35 @@ def test_an_open_verdict_takes_more_recordings_unless_a_limit_is_given(many_tone
     assert sizes["gain"] == result.recordings > 200
     assert sizes["polarity"] < 200
     assert len(result.to_table().splitlines()) == 1 + sum(sizes.values())
+
+
+@pytest.mark.filterwarnings("ignore::earwitness.SkippedWarning")
+def test_a_model_that_fails_anywhere_is_not_cleared_early(many_tones, models):
+    options = {"interventions": "gain,polarity", "properties": [], "audio": False, "limit": 200}
+    first = ew.load(ew.audit(models.pitch, many_tones, **options).heard.items[0].path).samples
+
+    def model(samples, rate):
+        return None if np.array_equal(samples, -first) else models.pitch(samples, rate)
+
+    found = ew.audit(model, many_tones, **options).findings
+    assert [(each.verdict, each.recordings) for each in found] == [
+        ("inconclusive", 200),
+        ("clear", 200),
+    ]
+
+
+def test_a_regression_is_not_cleared_early_as_a_few_wild_numbers_can_cost_all():
+    truth = np.random.default_rng(0).normal(size=(200, 1))
+    wild = np.arange(200) % 12 == 0
+    wild[:80] = False
+    audited, everyone = AuditSet(truth, np.arange(200), task=Regression(("value",))), wild | True
+
+    def answer(names, size):
+        columns = truth + 6 * wild[:, None], wild, everyone, everyone
+        return dict.fromkeys(names, Answers(*(each[:size] for each in columns)))
+
+    heard = in_stages(audited, truth, ~everyone, Looks.before(200), ["it"], answer)
+    assert judge(audited, truth, ~everyone, heard, Looks.before(200))["it"].verdict == "sensitive"
 
 
 def test_a_model_whose_scores_do_not_repeat_gets_the_whole_sham(tones, models):

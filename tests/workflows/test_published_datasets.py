@@ -138,7 +138,7 @@ def test_every_command_opens_with_its_reading_and_none_speaks_of_music(cli, tmp_
     out, model = tmp_path / "out", tmp_path / "out" / "run" / "model.safetensors"
     for arguments in (("run", top), ("inspect", top), ("audit", model, top)):
         said = cli(*arguments, "--out", out / arguments[0]).stdout
-        assert said.startswith("Read testing_list.txt") and "_background_noise_ say" in said
+        assert said.startswith("Read testing_list.txt") and "_background_noise_ mark" in said
         [page] = (out / arguments[0]).glob("*.html")
         words = said + re.sub(r"<style.*?</style>|<[^>]*>", "", page.read_text(), flags=re.DOTALL)
         assert not re.findall(r"\b(?:artist|music|song|genre)", words, re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -94,7 +94,9 @@ def since(
     earlier: Earlier, result: Audit, shared: Baseline, changes: Mapping[str, Intervention]
 ) -> SinceBaseline:
     """`shared` has the recordings of the earlier audit, in its order."""
-    found = SinceBaseline(earlier.model, len(shared.heard.scored.items), (), ())
+    tested = (each.intervention for each in result.findings if each.changed)
+    uncompared = tuple(name for name in tested if name not in earlier.findings)
+    found = SinceBaseline(earlier.model, len(shared.heard.scored.items), (), uncompared, ())
     if not result.findings:
         return replace(found, worse=(Note("auditing.no_verdicts", reason=result.no_verdicts),))
     if result.metric != earlier.metric:
@@ -124,23 +126,35 @@ def since(
         for each in compared
         if each.worse
     ]
-    worse += [*_graver_findings(earlier, result), *_graver_shortcuts(earlier, result)]
+    own, known = records[0].unanswered, {*earlier.record.unanswered} & {*records[0].keys}
+    if len(own) > len(known):
+        worse.append(Note("auditing.failed_untouched", count=len(own), total=found.recordings))
+    worse += [
+        Note("auditing.failed_changed", name=name, count=len(each.failures))
+        for name, each in heard.responses.items()
+        if len(each.failures) > len(earlier.findings[name]["failures"])
+    ]
+    grown = {name for (_, name), each in tests.items() if each.drop > 0}
+    worse += [*_graver_findings(earlier, result, grown), *_graver_shortcuts(earlier, result)]
     return replace(found, changes=compared, worse=tuple(worse))
 
 
-def _graver_findings(earlier: Earlier, result: Audit) -> Iterator[Note]:
-    """From `clear` to a finding, both verdicts stand at their own error rates."""
+def _graver_findings(earlier: Earlier, result: Audit, grown: Container[str]) -> Iterator[Note]:
+    """From `clear` to a finding, both verdicts stand at their own error rates.
+
+    Only what has `grown` on the same recordings counts, as more of them alone can change a verdict.
+    """
     findings = {each.intervention: each for each in result.findings}
     probes = {each.intervention for each in result.probes}
     for name, was in earlier.findings.items():
         if not (now := findings.get(name)):
             if name not in probes:
                 yield Note("auditing.not_tested", name=name)
-        elif now.failures and not was["failures"]:
-            yield Note("auditing.failed_changed", name=name, count=len(now.failures))
-        # With labels, `clear` says nothing of flips that cost no accuracy.
-        elif was["verdict"] == "clear" and now.verdict in ADVERSE[: 2 if result.metric else 3]:
-            yield Note("auditing.worse_verdict", name=name, was="clear", now=now.verdict)
+        elif was["verdict"] == "clear" and name in grown:
+            # With labels, `clear` allows a small drop, and any flips that cost no accuracy.
+            costly = now.verdict in ADVERSE[:2] and (now.drop or 0) >= CLEAR_BELOW
+            if costly or (now.verdict == "unstable" and not result.metric):
+                yield Note("auditing.worse_verdict", name=name, was="clear", now=now.verdict)
 
 
 def _graver_shortcuts(earlier: Earlier, result: Audit) -> Iterator[Note]:

@@ -15,7 +15,7 @@ from earwitness.auditing.result import Audit, SwapTest
 from earwitness.auditing.shortcuts import ShortcutSearch
 from earwitness.auditing.stages import in_stages, late_look
 from earwitness.auditing.swapping import swap_for, try_swaps
-from earwitness.auditing.verdicts import Judgement
+from earwitness.auditing.verdicts import ADVERSE, Judgement
 from earwitness.interventions.base import Intervention
 from earwitness.interventions.swaps import Swap
 from earwitness.properties.base import Property
@@ -59,9 +59,13 @@ def intervene(
     tested = {name: change for name, change in changes.items() if name not in probes}
     looks = Looks.before(size) if plan.staged else Looks(size)
     responses = in_stages(baseline.audit_set, baseline.answers, sham, looks, [*tested], answer)
-    judged = judge_interventions(baseline, sham, responses, looks)
     probed = answer(probes, _PROBED if plan.staged else None)
     search = ShortcutSearch(baseline, plan.properties)
+    judged = judge_interventions(baseline, sham, responses, looks)
+    # One failure rules out `clear`, so a model that fails anywhere is not cleared early.
+    if baseline.failures or search.has_failures or any(e.failures for e in responses.values()):
+        responses |= answer([name for name in judged if judged[name].verdict not in ADVERSE], size)
+        judged = judge_interventions(baseline, sham, responses, looks)
     swaps, dropped = _swaps(search, plan, judged)
 
     budget = size * (_BUDGET + _BUDGET_EACH * len(tested)) - baseline.calls.requests

@@ -59,6 +59,7 @@ def audit(
     label_map: Mapping[str, str] | None = None,
     split: StrPath | None = None,
     limit: Limit = LIMIT,
+    exhaustive: bool = False,
     deep: bool = False,
     trained_on: Corpus | StrPath | None = None,
     baseline: Audit | StrPath | None = None,
@@ -71,6 +72,8 @@ def audit(
     is `Audits`: one each, on the same recordings, with paired differences from the first.
 
     split: a folder with train.txt and test.txt, of which only the test side is audited.
+    exhaustive: whether to try every intervention on every recording, and not stop once a verdict
+        is settled. `deep` and `limit=None` imply it.
     baseline: an earlier audit, or its results.json. Its recordings and interventions are heard
         again, and the result's `baseline.worse` lists what has got worse beyond chance.
 
@@ -94,10 +97,8 @@ def audit(
     ]
     fair, audits = fair_to_all(overlaps), []
     options: dict[str, Any] = {"limit": limit, "deep": deep, "audio": audio, "seed": seed}
-    options |= {
-        "earlier": earlier,
-        "staged": len(models) == 1,
-    }  # a comparison needs the same recordings for all
+    # A comparison needs the same recordings for all.
+    options |= {"earlier": earlier, "staged": len(models) == 1 and not exhaustive}
     for (name, each), overlap in zip(models.items(), overlaps, strict=True):
         found = audit_survey(
             surveyed, dict.fromkeys(fair, each), changes, chosen, names=names, **options
@@ -151,7 +152,8 @@ def audit_survey(
                 seconds = (time.monotonic() - started) / baseline.calls.requests
                 expect("The audit", seconds * size * _USUAL_CALLS * len(changes) / len(STANDARD))
             spare = len(order) - size if limit == "auto" else 0
-            plan = Plan(changes, properties, staged and not deep, deep, spare, len(order), audio)
+            staged = staged and not deep and limit is not None
+            plan = Plan(changes, properties, staged, deep, spare, len(order), audio)
             result = intervene(
                 baseline, sham_flips, plan, lambda more: heard_to(size + more), describe
             )

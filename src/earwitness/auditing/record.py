@@ -22,6 +22,7 @@ class Record:
     credit: Column  # untouched; its mean over labels is the score. Empty without labels
     losses: dict[str, Column]  # of credit, under each intervention
     flips: dict[str, Column]
+    unanswered: Sequence[str]  # the keys on which the model failed untouched
 
     @classmethod
     def of(cls, heard: Heard, names: Sequence[str]) -> Record:
@@ -44,7 +45,8 @@ class Record:
                 )
                 losses[name] = placed(before.credit - after.credit)
         credit = scored.credit.round(6).tolist() if labelled else []
-        return cls(list(map(record_key, scored.items)), credit, losses, flips)
+        keys = list(map(record_key, scored.items))
+        return cls(keys, credit, losses, flips, np.delete(keys, places).tolist())
 
     def harm(self, what: str, name: str) -> np.ndarray:
         """The "score" turned over, or an intervention's "drop" or "flips". NaN where unheard."""

@@ -194,6 +194,7 @@ class SinceBaseline:
     model: str  # that the earlier audit was of
     recordings: int  # that both heard
     changes: tuple[Change, ...]
+    uncompared: tuple[str, ...]  # interventions that the earlier audit lacks
     worse: tuple[str, ...]  # each way in which this model is worse beyond chance
 
 

@@ -38,6 +38,10 @@ class ShortcutSearch:
         self.tests = run_transplants(baseline, properties, sides) if properties and sides else []
         self.contrasts = len(sides)
 
+    @property
+    def has_failures(self) -> bool:
+        return any(look.failures for e in self.tests for look in (e.first, e.second, *e.controls))
+
     def swaps(self) -> list[Swap]:
         """Among many labels, one number cannot point to one of them. It shows in the score."""
         return [each.swap for each in self.tests if each.swap and each.first.turned >= LEAST_TURNED]

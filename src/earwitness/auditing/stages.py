@@ -83,7 +83,8 @@ def _is_settled(found: Judgement, audited: AuditSet, looks: Looks, tests: int) -
         return float(ndtr((gap - needed) / (error * math.sqrt(1 - seen))))
 
     labelled = audited.targets is not None
-    if labelled and math.isnan(drop.drop):
+    # One wild number can cost any amount of R², so no few recordings can speak for the rest.
+    if labelled and (math.isnan(drop.drop) or audited.task.name == "regression"):
         return False
     proof, sure = -ndtri(ALPHA / tests), -ndtri(looks.levels(looks.size).tail)
     graver = beyond(drop.drop, drop.error, proof, SMALLEST_DROP) if labelled else 0

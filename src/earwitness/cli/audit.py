@@ -30,6 +30,12 @@ def audit(
     split: options.SplitOption = None,
     trained_on: options.TrainedOnOption = None,
     limit: options.LimitOption = None,
+    exhaustive: Annotated[
+        bool,
+        Option(
+            "--exhaustive", help="Try every intervention on every recording, as for a baseline."
+        ),
+    ] = False,
     deep: Annotated[
         bool, Option("--deep", help="Add the band sweep, deflation, inflation and retraining.")
     ] = False,
@@ -97,6 +103,7 @@ def audit(
             label_map=options.label_map(label_map),
             split=split,
             limit="auto" if limit is None else limit,
+            exhaustive=exhaustive,
             deep=deep,
             trained_on=trained_on,
             baseline=baseline,

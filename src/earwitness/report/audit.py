@@ -169,6 +169,7 @@ def charts(result: Audit) -> list[Chart]:
 def _findings_table(result: Audit) -> Table:
     columns: dict[str, Callable[[Finding], object]] = {"recordings": lambda each: each.recordings}
     if result.score:
+        columns["before"] = lambda each: percent(each.before)
         columns["after"] = lambda each: percent(each.after)
         columns["drop"] = lambda each: points(each.drop)
         columns["95% CI"] = lambda each: span(each.interval)

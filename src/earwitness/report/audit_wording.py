@@ -39,14 +39,25 @@ def headline(result: Audit) -> str:
 def against_baseline(result: Audit) -> str:
     if not (since := result.baseline):
         return ""
+    lacks = f" It did not test {joined(list(since.uncompared))}." if since.uncompared else ""
     if since.worse:
-        return f"Worse than the baseline ({since.model}): {'; '.join(since.worse)}."
+        return f"Worse than the baseline ({since.model}): {'; '.join(since.worse)}.{lacks}"
     text = f"Not shown to be worse than the baseline ({since.model})"
-    text += f" on {counted(since.recordings, 'recording')}"
-    for each in (each for each in since.changes if each.what == "score"):
-        low, high = each.by.interval
-        text += f": the score changed by {estimate(Estimate(0 - each.by.value, (-high, -low)))}"
-    return f"{text}."
+    # What a pass cannot rule out, so that too small a test does not reassure.
+    limits = [
+        f"the score fell by at most {points(max(0, each.by.interval[1]))} points"
+        for each in since.changes
+        if each.what == "score"
+    ]
+    what, verb = ("drop", "costs") if result.metric else ("flips", "flips")
+    changed = {each.intervention for each in result.findings if each.changed}
+    if own := [e for e in since.changes if e.what == what and e.intervention in changed]:
+        widest = max(own, key=lambda each: each.by.interval[1])
+        most = points(widest.by.interval[1])
+        limits.append(
+            f"{widest.intervention}, the least certain, {verb} at most {most} points more"
+        )
+    return f"{text}{': ' * bool(limits)}{', and '.join(limits)}.{lacks}"
 
 
 def _of_sweep(result: Audit) -> str:

@@ -87,12 +87,7 @@ def _named(parts: Sequence[Any], path: Path, what: str) -> Any:
         return max(fitting, key=lambda part: len(part.name))
     if not parts:
         raise UsageError(f"This result has no {what} for {path}. Export it to a folder.")
-    if others := [part.name + path.suffix for part in parts[1:]]:
-        log.warning(
-            "%s holds the %s %r. For another, name the file %s.",
-            path,
-            what,
-            parts[0].name,
-            some(others, 30),
-        )
+    others = [part.name + path.suffix for part in parts[1:]]
+    more = f" For another, name the file {some(others, 30)}." if others else ""
+    log.warning("%s holds the %s %r.%s", path, what, parts[0].name, more)
     return parts[0]
