@@ -1,7 +1,7 @@
 """How often are the audit's verdicts wrong? Simulated answers go through its own statistics.
 
     python benchmarks/calibration.py            the calibration figures; fails on a miss
-    python benchmarks/calibration.py --power    the tables of power in docs/verdicts.md
+    python benchmarks/calibration.py --power    the power at other sizes and drops
 
 A simulated model is right on 75% of ten labels. Each group has its own chance of being right, of
 being harmed by an intervention and of being helped by it, drawn so that these events, as zeros and

@@ -1,6 +1,6 @@
 """How often do the 95% intervals hold the truth, and how wide are they?
 
-    python benchmarks/intervals.py    the table in docs/scores.md; fails under 93%
+    python benchmarks/intervals.py    the figures of docs/scores.md; fails under 93%
 
 Each group has its own chance of a right answer, drawn from a beta distribution such that answers
 have a given correlation within a group. For a paired difference it has a chance of a gain and one

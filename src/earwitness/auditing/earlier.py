@@ -109,6 +109,12 @@ def since(
     keys = [("score", ""), *itertools.product(("drop", "flips"), names)]
     tests = {key: excess(heard, *records, *key) for key in keys}
     tests = {key: each for key, each in tests.items() if not np.isnan(each.drop)}
+    # The score is what most changes of a model move, so it has half of the level to itself.
+    rest = {key: each for key, each in tests.items() if key != keys[0]}
+    p_values = dict(zip(rest, corrected_p([*rest.values()]), strict=True))
+    if keys[0] in tests:
+        p_values = {keys[0]: tests[keys[0]].p_value} | p_values
+        p_values = {key: min(1.0, 2 * each) for key, each in p_values.items()}
     compared = tuple(
         Change(
             what,
@@ -117,9 +123,7 @@ def since(
             p_value,
             p_value < ALPHA and each.drop >= _LEAST_CHANGE[what],
         )
-        for ((what, name), each), p_value in zip(
-            tests.items(), corrected_p([*tests.values()]), strict=True
-        )
+        for ((what, name), each), p_value in zip(tests.items(), p_values.values(), strict=True)
     )
     worse = [
         Note(_WORSE[each.what], name=each.intervention, points=100 * each.by.value)

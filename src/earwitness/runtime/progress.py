@@ -80,14 +80,16 @@ def duration(seconds: float) -> str:
 
 
 def _lines(description: str, total: int) -> Callable[[int], None]:
-    started = time.monotonic()
-    done, due = 0, started + _FIRST_LINE
+    done, due = 0, time.monotonic() + _FIRST_LINE
+    first: tuple[int, float] | None = None
 
     def advance(count: int) -> None:
-        nonlocal done, due
+        nonlocal done, due, first
         done, now = done + count, time.monotonic()
-        if now >= due and 0 < done < total:
-            left = duration((now - started) * (total - done) / done)
+        # The pace counts from the first result, which waits for loading and compiling.
+        before, started = first = first or (done, now)
+        if now >= max(due, started + _FIRST_LINE / 2) and before < done < total:
+            left = duration((now - started) * (total - done) / (done - before))
             log.info("%s: %d of %d, about %s left", description, done, total, left)
             due = now + max(_NEXT_LINES, (now - started) / 10)
 
