@@ -368,3 +368,15 @@ def test_a_compressed_stream_that_poses_as_pcm_is_found_as_ffmpeg_finds_it(body,
     assert not expected.startswith("pcm")
     with AudioFile(path, path.name).opened() as stream:
         assert stream.codec_context.codec.canonical_name == expected
+
+
+@pytest.mark.parametrize(("tail", "seconds"), [(b"", 6), (b"ID3", 1)])
+def test_a_wav_file_that_outgrew_its_header_is_read_whole_but_a_tag_is_no_audio(
+    tmp_path, tail, seconds
+):
+    from scipy.io import wavfile
+
+    samples = np.rint(9000 * np.cos(np.arange(48000) / 7)).astype("<i2")
+    wavfile.write(path := tmp_path / "a.wav", 8000, samples[:8000])
+    path.write_bytes(path.read_bytes() + tail + samples[8000:].tobytes())
+    np.testing.assert_array_equal(ew.load(path).samples * 32768, samples[: 8000 * seconds])

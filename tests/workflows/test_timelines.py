@@ -264,3 +264,49 @@ def test_silence_is_unknown_and_a_silent_stretch_has_no_event(model):
     assert list(model.stream([], RATE)) == []
     windows = model.stream([NOISE.samples, silence, NOISE.samples], RATE, window=1)
     assert [(e.start_seconds, e.end_seconds) for e in events([*windows])] == [(0, 3), (13, 16)]
+
+
+def test_rejected_windows_have_no_say_in_the_whole_and_are_reported(model, mix, tmp_path):
+    samples = ew.load(mix, end=12).samples
+    path = tmp_path / "a.wav"
+    path.write_bytes(encode(ew.Audio(np.concatenate([samples, TONE.samples]), RATE), "wav"))
+    [found] = ew.predict(model, path, window=3, reject=True).predictions
+    kept = [each for each in found.timeline if not each.novel]
+    assert 0 < len(kept) < len(found.timeline)
+    means = {label: np.mean([each.scores[label] for each in kept]) for label in model.labels}
+    assert found.scores == pytest.approx(means, abs=0.01)
+    assert model.predict(path, window=3, reject=True).scores == pytest.approx(found.scores)
+    assert found.novel or "of its sound is unlike the training set" in found.warnings[0]
+
+
+def test_padding_is_no_part_of_the_window_where_the_features_trim_it(music, tmp_path):
+    corpus = ew.Corpus.open(music)
+    paths = [tmp_path / f"{at}.wav" for at in range(0, len(corpus), 4)]
+    for path in paths:
+        sound = ew.load(corpus.paths[int(path.stem)], end=1).samples
+        path.write_bytes(encode(ew.Audio(np.pad(sound, (0, 2 * RATE)), RATE), "wav"))
+    padded = ew.Corpus(paths, corpus.labels[::4])
+    trimming = ew.train(padded)
+    assert trimming.window == pytest.approx(1, abs=0.15)
+    assert ew.predict(trimming, paths[0]).predictions[0].windows == 1
+    assert ew.train(padded, features="mfcc").window == 3
+
+
+def test_lost_audio_is_reported(cli, saved, mix, tmp_path, monkeypatch):
+    (tmp_path / "cut.wav").write_bytes(mix.read_bytes()[: mix.stat().st_size // 2])
+    with (tmp_path / "cut.wav").open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        assert "cut short" in cli("predict", saved, "-").stderr
+    assert "80% of the audio" in cli("predict", saved, mix, "--window", 2, "--hop", 10).stdout
+
+
+def test_raw_bytes_are_refused_as_blocks(model):
+    for block in (bytearray(9000), memoryview(bytes(9000))):
+        with pytest.raises(ew.UsageError):
+            list(model.stream([block], RATE))
+
+
+def test_events_in_another_folder_still_find_their_audio(model, mix, tmp_path, monkeypatch):
+    monkeypatch.chdir(mix.parent)
+    ew.predict(model, mix.name, timeline=True).save_events(tmp_path / "a.csv")
+    assert set(ew.Corpus.open(tmp_path / "a.csv").paths) == {str(mix)}

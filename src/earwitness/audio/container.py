@@ -29,6 +29,7 @@ _GUESSED_LENGTH = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3", "mpeg", "m
 _SEARCHED_BYTES, _DTS_FRAME_BYTES = 1 << 19, 4096
 UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
 _DTS_SYNCS = tuple(map(bytes.fromhex, ["7ffe8001", "fe7f0180", "1fffe800", "ff1f00e8"]))
+_LEAST_OUTGROWTH = 1 << 14  # bytes
 _LARGEST_OGG_PAGE = 65_307
 _START_OF_OGG = b"OggS\0\2" + bytes(8)
 _END_OF_OGG = 4
@@ -65,6 +66,8 @@ class AudioFile:
             file = stack.enter_context(self._binary())
             if _is_plain_wav(file):
                 options |= {"max_probe_packets": "1"}
+            if _outgrew_header(file):
+                options |= {"ignore_length": "1"}
             try:
                 with watchdog():
                     container = av.open(file, "r", container_options=options | WHITELISTS)
@@ -137,6 +140,18 @@ def _is_plain_wav(file: BinaryIO) -> bool:
     # Past the header and any silence, two frames are enough.
     sound = searched[_DTS_FRAME_BYTES:].lstrip(b"\0")[: 2 * _DTS_FRAME_BYTES]
     return wav and not any(sync in sound for sync in _DTS_SYNCS)
+
+
+def _outgrew_header(file: BinaryIO) -> bool:
+    """Whether a WAV file goes on long past its stated size, as when the recorder crashed."""
+    head = file.read(12)
+    stated = 8 + int.from_bytes(head[4:8], "little")
+    outgrew = False
+    if head[:4] + head[8:] == b"RIFFWAVE" and file.seek(0, 2) > 1.1 * stated + _LEAST_OUTGROWTH:
+        file.seek(stated)
+        outgrew = not file.read(3).isalnum()  # a tag or another chunk begins with its name
+    file.seek(0)
+    return outgrew
 
 
 def stream_details(stream: Any, name: str) -> Details:

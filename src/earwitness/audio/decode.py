@@ -15,7 +15,14 @@ import numpy as np
 from earwitness.audio import samples
 from earwitness.audio.container import AudioFile, Details, stream_details
 from earwitness.audio.mixing import downmix
-from earwitness.audio.packets import Packets, Progress, as_chunks, decoded_packets, lasts_beyond
+from earwitness.audio.packets import (
+    Packets,
+    Progress,
+    as_chunks,
+    cut_short,
+    decoded_packets,
+    lasts_beyond,
+)
 from earwitness.audio.seeking import seek
 from earwitness.audio.signal import Audio, Stream, checked_rate
 from earwitness.runtime.checks import check_number
@@ -174,13 +181,7 @@ class _Decoder:
 
     def _cuts(self, seconds: float, progress: Progress) -> Iterator[Note]:
         """What is missing from a file that has ended after `seconds`."""
-        stated = self.details.stated_seconds
-        whole = stated and seconds > stated - 0.001  # then a broken last packet is a stray tag
-        # Encoders pad and round, so a little may be missing from a sound file.
-        if stated and seconds < 0.98 * stated - 0.15:
-            yield Note("audio.cut_short_of_header", seconds=seconds, stated=stated)
-        elif (progress.broken_off and not whole) or self.file.ends_early():
-            yield Note("audio.cut_short", seconds=seconds)
+        yield from cut_short(seconds, self.details.stated_seconds, progress, self.file.ends_early)
         if self.end is not None and self.end > seconds + _ROUNDING_SECONDS:
             yield Note("audio.cut_short_of_segment", seconds=seconds, end=self.end)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from earwitness.audio import samples
 from earwitness.audio.container import UNKNOWN_RIFF_SIZE, WHITELISTS, stream_details
-from earwitness.audio.packets import Progress, as_chunks, decoded_packets
+from earwitness.audio.packets import Progress, as_chunks, cut_short, decoded_packets
 from earwitness.audio.signal import Audio, Stream, checked_rate
 from earwitness.runtime.errors import EarwitnessError, UsageError
 from earwitness.runtime.notes import Note
@@ -36,11 +36,13 @@ def stream_of_blocks(blocks: Iterable[Any], sample_rate: int | None) -> Stream:
     return Stream(lambda: _at_full_scale(_as_rows(rest, rate)), rate)
 
 
-def open_pipe(file: io.BufferedIOBase) -> tuple[Stream, Progress]:
-    """The audio of a container that needs no seeking, and what goes wrong as it is read."""
-    pipe, progress = _Pipe(file), Progress()
+def open_pipe(file: io.BufferedIOBase) -> tuple[Stream, list[Note]]:
+    """The audio of a container that needs no seeking, and once it has ended, what went wrong."""
+    pipe, progress, warnings = _Pipe(file), Progress(), list[Note]()
     options = WHITELISTS | _PROMPTLY
-    if pipe.is_endless_wav():  # or it would end with the size that stands for none, at 2 GB
+    if (
+        endless := pipe.is_endless_wav()
+    ):  # or it would end with the size that stands for none, at 2 GB
         options |= {"ignore_length": "1"}
     try:
         container = av.open(pipe, "r", container_options=options)
@@ -56,9 +58,16 @@ def open_pipe(file: io.BufferedIOBase) -> tuple[Stream, Progress]:
     def chunks() -> Iterator[np.ndarray]:
         with container:
             whole = itertools.chain([first], packets)
-            yield from _at_full_scale(as_chunks(whole, rate, details.channels, progress, (), size))
+            pieces = as_chunks(whole, rate, details.channels, progress, (), size)
+            for chunk in _at_full_scale(pieces):
+                progress.samples += len(chunk)
+                yield chunk
+        if not endless:  # whose last packet is always short
+            warnings.extend(cut_short(progress.samples / rate, details.stated_seconds, progress))
+        if progress.damaged_packets:
+            warnings.append(Note("audio.damaged_packets", count=progress.damaged_packets))
 
-    return Stream(chunks, rate), progress
+    return Stream(chunks, rate), warnings
 
 
 class _Pipe:
@@ -83,7 +92,8 @@ def _as_rows(blocks: Iterable[Any], rate: int) -> Iterator[np.ndarray]:
         if isinstance(block, Audio) and block.sample_rate != rate:
             raise UsageError(Note("streams.other_rate", found=block.sample_rate, rate=rate))
         values = np.asarray(block.samples if isinstance(block, Audio) else block)
-        if values.dtype.kind not in "iuf" or values.ndim not in (1, 2):
+        raw = isinstance(block, bytearray | memoryview) and values.itemsize == 1
+        if raw or values.dtype.kind not in "iuf" or values.ndim not in (1, 2):
             raise UsageError(Note("streams.no_samples", kind=type(block).__name__))
         if not values.size:
             continue

@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from earwitness.audio.mixing import downmix
 from earwitness.audio.samples import as_float, format_fault
 from earwitness.audio.signal import resampled_chunks
+from earwitness.runtime.notes import Note
 from earwitness.runtime.worker import watchdog
 
 Packets = Iterator[tuple[Any, list[Any]]]  # each with its decoded frames
@@ -70,6 +71,18 @@ def as_chunks(
         if count != channels:
             chunks = (np.repeat(mono[:, None], channels, axis=1) for mono in downmix(chunks))
         yield from chunks if rate == sample_rate else resampled_chunks(chunks, rate, sample_rate)
+
+
+def cut_short(
+    seconds: float, stated: float | None, progress: Progress, ends_early: Callable[[], bool] = bool
+) -> Iterator[Note]:
+    """A note, if audio that has ended after `seconds` should have gone on."""
+    whole = stated and seconds > stated - 0.001  # then a broken last packet is a stray tag
+    # Encoders pad and round, so a little may be missing from a sound file.
+    if stated and seconds < 0.98 * stated - 0.15:
+        yield Note("audio.cut_short_of_header", seconds=seconds, stated=stated)
+    elif (progress.broken_off and not whole) or ends_early():
+        yield Note("audio.cut_short", seconds=seconds)
 
 
 def lasts_beyond(stream: Any, seconds: float) -> bool:

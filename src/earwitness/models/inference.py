@@ -19,6 +19,7 @@ import numpy as np
 from earwitness.audio.excerpts import Excerpt, sounding_seconds
 from earwitness.audio.signal import Stream
 from earwitness.corpus.item import Item
+from earwitness.learning.novelty import THRESHOLD
 from earwitness.learning.scores import NO_SCORES, Scores
 from earwitness.models.answer_cache import AnswerCache
 from earwitness.models.extraction import Extracted, Extractor
@@ -52,6 +53,23 @@ class Timeline(NamedTuple):
             return mean
         return replace(mean, values=np.fmax.reduce(self.scores.values, keepdims=True))
 
+    @property
+    def novel(self) -> np.ndarray:
+        """Which rows are unlike the training set."""
+        novelty = self.scores.novelty
+        return np.zeros(len(self.seconds), bool) if novelty is None else novelty > THRESHOLD
+
+    def part(self, rows: np.ndarray) -> Timeline:
+        return self._replace(scores=self.scores[rows], seconds=self.seconds[rows])
+
+    def rejecting(self) -> Timeline:
+        """With no say for the novel windows in the scores. They still count in the novelty."""
+        novel = self.novel
+        if novel.all() or not novel.any():
+            return self
+        values = np.where(novel[:, None], self.part(~novel).pooled().values, self.scores.values)
+        return self._replace(scores=replace(self.scores, values=values))
+
 
 class Tally:
     """Gathers a `Timeline`. Without `keep` it pools early rows, so that memory does not grow."""
@@ -67,7 +85,10 @@ class Tally:
         if self._keep:
             self._spans.append(excerpt.span)
         elif len(self._rows) >= _MOST_ROWS:
-            self._rows, self._seconds = [self.timeline().pooled()], [sum(self._seconds)]
+            so_far = self.timeline()
+            parts = [so_far.part(rows) for rows in (so_far.novel, ~so_far.novel) if rows.any()]
+            self._rows = [each.pooled() for each in parts]
+            self._seconds = [each.seconds.sum() for each in parts]
         self._rows.append(row)
         self._seconds.append(sounding_seconds(excerpt.audio))
         self._pieces, self._rate = self._pieces + 1, excerpt.audio.sample_rate

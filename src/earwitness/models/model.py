@@ -90,7 +90,8 @@ class Model(Predictor):
         if not isinstance(outcome, Timeline):
             reason = outcome.reason if outcome else Note("audio.silent")
             raise RecordingError("the audio" if isinstance(audio, Audio) else audio, reason)
-        [(said, scores, novelty, novel)] = answers(self, outcome.pooled(), reject=reject)
+        pooled = (outcome.rejecting() if reject else outcome).pooled()
+        [(said, scores, novelty, novel)] = answers(self, pooled, reject=reject)
         tags = said if isinstance(said, tuple) else () if self.task == "multilabel" else None
         value = said if isinstance(said, float) else None
         return Prediction(target_text(said) or "", scores, tags, value, novelty, novel)

@@ -62,7 +62,13 @@ def finished(model: Model, features: CorpusFeatures, items: np.ndarray) -> Model
         return novelty.fit_novelty(features.examples.take(rows), seconds, model.system.learner.seed)
 
     model = copy.copy(model)
-    model.windowing = Windowing.learned([features.items[at].seconds for at in taught])
+    own = [features.items[at] for at in taught]
+    trims = "silence" in model.system.features.discards
+    heard = [
+        each.seconds - each.measures["leading_seconds"] - each.measures["trailing_seconds"]
+        for each in (own if trims else ())
+    ]
+    model.windowing = Windowing.learned([each.seconds for each in own], heard)
     if len(taught) >= novelty.FEWEST:
         key = cache_key("novelty", novelty.VERSION, _key(features, items))
         model.detector = novelty.NoveltyDetector(dict(cached(key, compute)))

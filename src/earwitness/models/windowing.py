@@ -38,15 +38,17 @@ class Windowing:
         check_number("whole", self.whole, 0, LONGEST_EXCERPT)
 
     @classmethod
-    def learned(cls, lengths: Sequence[float]) -> Windowing:
+    def learned(cls, lengths: Sequence[float], heard: Sequence[float] = ()) -> Windowing:
         """From the training recordings' seconds. A stray long one changes nothing.
+
+        `heard` are those without the silent ends, for features that trim them.
 
         >>> Windowing.learned([5.0] * 20 + [600.0]), Windowing.learned([1.0, 2.0, 2.0, 6.0, 8.0])
         (Windowing(seconds=5.0, hop=None, whole=0), Windowing(seconds=2.0, hop=None, whole=10.0))
         """
-        seconds = max(float(f"{np.median(lengths):.2g}"), _SHORTEST)
-        if seconds >= _NEARLY_AN_EXCERPT:
+        if np.median(lengths) >= _NEARLY_AN_EXCERPT:
             return cls()
+        seconds = max(float(f"{np.median(heard or lengths):.2g}"), _SHORTEST)
         limit = _OUTLYING * np.quantile(lengths, _USUAL_SHARE, method="lower")
         whole = min(_MARGIN * max(each for each in lengths if each <= limit), LONGEST_EXCERPT)
         return cls(seconds, None, whole if whole > LONGEST * seconds else 0)

@@ -39,21 +39,21 @@ def save_events(result: Predictions, path: StrPath, command: str) -> None:
     for each in result.predictions:
         recordings[files[each.path]].append(each)
     for file, own in recordings.items():
-        write_outputs(command, {}, {file: _writer(path)(own)})
+        write_outputs(command, {}, {file: _writer(path)(own, file.parent)})
 
 
-def _writer(path: StrPath) -> Callable[[Recordings], str]:
+def _writer(path: StrPath) -> Callable[[Recordings, Path], str]:
     for ending, write in ((".csv", _table), (".selections.txt", _raven), (".txt", _audacity)):
         if str(path).lower().endswith(ending):
             return write
     raise UsageError(Note("inference.events_format", path=str(path)))
 
 
-def _table(recordings: Recordings) -> str:
-    """It opens as a corpus of segments."""
+def _table(recordings: Recordings, folder: Path) -> str:
+    """It opens as a corpus of segments, from its `folder`."""
     rows = [
         [
-            each.path,
+            _seen_from(folder, each),
             round(e.start_seconds, 6),
             round(e.end_seconds, 6),
             e.predicted,
@@ -65,18 +65,23 @@ def _table(recordings: Recordings) -> str:
     return csv_text([["path", "start", "end", "label", "score", "novelty"], *rows])
 
 
-def _audacity(recordings: Recordings) -> str:
+def _seen_from(folder: Path, recording: FilePrediction) -> str:
+    same = recording.path == PIPE or (folder / recording.path).absolute() == Path(recording.file)
+    return recording.path if same else recording.file
+
+
+def _audacity(recordings: Recordings, folder: Path) -> str:
     return _tabbed([*_times(event), _label(event)] for _, event in _in_files(recordings))
 
 
-def _raven(recordings: Recordings) -> str:
+def _raven(recordings: Recordings, folder: Path) -> str:
     """A selection spans every frequency, since a model does not say where it heard the sound."""
     header = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"]
     header += ["High Freq (Hz)", "Begin Path", "File Offset (s)", "Annotation", "Score", "Novelty"]
     rows = []
     for number, (each, event) in enumerate(_in_files(recordings), 1):
         start, end = _times(event)
-        path = "" if each.path == PIPE else Path(each.path).absolute()
+        path = "" if each.path == PIPE else each.file
         figures = [
             "" if value is None else f"{value:.4f}" for value in (event.score, event.novelty)
         ]

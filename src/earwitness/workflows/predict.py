@@ -44,6 +44,7 @@ class FilePrediction:
     start: float | None = None  # of a segment, in seconds
     end: float | None = None
     sample_rate: int = field(default=0, metadata=HIDDEN)
+    file: str = field(default="", metadata=HIDDEN)  # absolute
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def predict_pipe(
 ) -> Predictions:
     """As `predict`, but `report` gets each window as it ends. An interrupt ends the stream."""
     scorer = replace(scorer_for(as_predictor(model), window, hop, reject), timeline=timeline)
-    stream, progress = open_pipe(file)
+    stream, warnings = open_pipe(file)
     head: list[np.ndarray] = []  # all of a stream that training would hear whole
     room = scorer.windowing.whole * stream.sample_rate
 
@@ -155,8 +156,7 @@ def predict_pipe(
     if room >= 0:
         [found] = scorer.score([lambda: scorer.cut(Stream(head.__iter__, stream.sample_rate))])
         whole = found if isinstance(found, Timeline) else whole
-    if count := progress.damaged_packets:
-        whole = whole._replace(damage=[Note("audio.damaged_packets", count=count)])
+    whole = whole._replace(damage=warnings)
     kept = Inference([windows]) if timeline else None
     return _predictions(scorer, [Item(PIPE, PIPE)], Inference([whole]), kept, reject)
 
@@ -165,6 +165,10 @@ def _predictions(
     scorer: Scorer, items: list[Item], wholes: Inference, windows: Inference | None, reject: bool
 ) -> Predictions:
     model = scorer.model
+    if reject:
+        wholes = Inference(
+            [e.rejecting() if isinstance(e, Timeline) else e for e in wholes.outcomes]
+        )
     outputs = Outputs.alone(model, wholes.scores)
     said = answers(model, wholes.scores, reject=reject, outputs=outputs)
     predictions, skipped = [], []
@@ -179,24 +183,30 @@ def _predictions(
                 own.spans, answers(model, own.scores, reject=reject, outputs=outputs), strict=True
             )
             timeline = tuple(WindowPrediction.of(span, answer) for span, answer in rows)
-        silent = [Note("audio.silent")] if said[at].novelty == SILENCE else []
+        doubts = [Note("audio.silent")] if said[at].novelty == SILENCE else []
+        share = float(np.average(whole.novel, weights=whole.seconds))
+        if share > 2 * (1 - KEPT) and not said[at].novel:
+            doubts.append(Note("inference.partly_novel", share=share))
         predictions.append(
             FilePrediction(
                 item.name,
                 *said[at],
                 whole.pieces,
-                (*whole.damage, *silent),
+                (*whole.damage, *doubts),
                 timeline,
                 events(timeline) if timeline else None,
                 item.start,
                 item.end,
                 whole.sample_rate,
+                item.path,
             )
         )
     notes = []
     if reject and model.detector and model.detector.recordings < KEPT / (1 - KEPT):
         notes.append(Note("inference.rough_threshold", count=model.detector.recordings))
     seconds, hop = scorer.windowing.seconds, scorer.windowing.hop
+    if seconds and hop and hop > seconds:
+        notes.append(Note("inference.unheard", share=1 - seconds / hop))
     return Predictions(
         model.name, outputs.kind, seconds, hop, (*predictions,), (*notes,), (*skipped,)
     )
