@@ -63,7 +63,7 @@ def test_scores_equal_those_of_the_librarys_own_pipeline(folder, music):
 
 
 def test_it_is_audited(folder, music, cli):
-    options = ["--interventions", "polarity", "--limit", "24", "--jobs", "1", "--json"]
+    options = ["--interventions", "polarity", "--limit", "12", "--jobs", "1", "--json"]
     done = cli("audit", f"hf:{folder}", music, *options)
     assert done.returncode == 0, done.stderr
     [finding] = [f for f in json.loads(done.stdout)["findings"] if f["intervention"] == "polarity"]

@@ -78,9 +78,9 @@ def test_figures_hold_whole_labels_as_text_on_white(result, folder, tmp_path):
 def test_a_script_without_a_font_is_named(invented, tmp_path, caplog):
     labels = ["Ελληνικά", "кошка", "\U00013000\U0001e900\U00011f04"] * 2
     result = invented(labels, labels, [1] * 6)
-    result.export(tmp_path / "a.svg")
-    assert labels[2] in (tmp_path / "a.svg").read_text() and not caplog.text
-    result.export(tmp_path / "a.pdf")
+    result.export(tmp_path / "confusion.svg")
+    assert labels[2] in (tmp_path / "confusion.svg").read_text() and not caplog.text
+    result.export(tmp_path / "confusion.pdf")
     assert "No installed font has" in caplog.text and "к" not in caplog.text
 
 

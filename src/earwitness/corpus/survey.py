@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,8 @@ class Survey:
     duplicates: tuple[tuple[int, ...], ...]  # sets of indices into `items`
     layout: tuple[Note, ...] = ()  # what was taken as label, group and split
     task_name: str = "multiclass"  # which a corpus without labels may state too
-    unusable: tuple[Item, ...] = ()  # as they were listed; their audio cannot be used
+    # As they were listed. Their audio cannot be used, and `skipped` says why.
+    unusable: tuple[Item, ...] = field(default=(), compare=False)
 
     @functools.cached_property
     def task(self) -> Task:
