@@ -1,9 +1,9 @@
-"""CPU seconds of each job on N and 10 N clips of 1 s, as a command and from Python.
+"""Seconds of each job on N and 10 N clips of 1 s, as a command and from Python.
 
     python benchmarks/growth.py [N]
 
 The jobs of one column share a cache that starts empty, so the first reads the audio for the rest.
-Commands include their start-up. The last figure is how many times longer Python takes for 10 N.
+A command has its CPU time, with its start-up. Python has wall time, as its worker lives on.
 """
 
 import contextlib
@@ -138,11 +138,6 @@ def write_corpora(size):
     Path("segments.csv").write_text("\n".join(["path,start,end,label", *segments]))
 
 
-def cpu_seconds():
-    """With those of runners that have ended."""
-    return time.process_time() + sum(os.times()[2:4])
-
-
 def measured(size):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["EARWITNESS_CACHE"] = "making"
@@ -151,18 +146,18 @@ def measured(size):
         for name, (words, call) in jobs(size).items():
             shell = f'"$@" {words} --jobs 1'
             command = cost("sh", "-c", shell, "sh", *EARWITNESS, cache=f"{folder}/command")
-            start = cpu_seconds()
+            start = time.perf_counter()
             with ew.workers(1):
                 call()
-            yield name, (command.cpu_seconds, cpu_seconds() - start)
+            yield name, (command.cpu_seconds, time.perf_counter() - start)
             print(f"{size}: {name}", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    size = int(sys.argv[1]) if sys.argv[1:] else 200
+    size = int(sys.argv[1]) if sys.argv[1:] else 150
     small, large = dict(measured(size)), dict(measured(10 * size))
-    print(f"| job | command: {size}, {10 * size:,} | Python | growth |")
+    print(f"| job | command: {size}, {10 * size:,} | Python |")
     for name in small:
         command, python = zip(small[name], large[name], strict=True)
         cells = (", ".join(f"{each:.1f}" for each in pair) for pair in (command, python))
-        print("|", " | ".join([name, *cells, f"{python[1] / python[0]:.1f}"]), "|")
+        print("|", " | ".join([name, *cells]), "|")
